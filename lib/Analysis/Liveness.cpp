@@ -116,6 +116,7 @@ void Liveness::visit(Block &block, uint32_t scope) {
   };
   for (Operation &raw : block) {
     InstOp op = &raw;
+    op.prefetch();
     uint32_t firstValue = op.properties().firstValue = variables.size();
     if (op.is(Opcode::constant)) {
       define(op.result(), 0, scope);

@@ -4,7 +4,6 @@
 #include "waveasm/Dialect/Forms.h"
 
 #include "mlir/IR/Builders.h"
-#include "llvm/Support/StringSaver.h"
 
 using namespace mlir;
 
@@ -87,7 +86,7 @@ static MachineInst *readInst(InstOp op, MachineCode &code) {
   for (auto [operand, spec] : llvm::zip(inst->operands, row.operands()))
     operand.bits = constantBits(operand.bits, spec);
   if (auto reason = op->getAttrOfType<StringAttr>(kFlatReason))
-    inst->reason = llvm::StringSaver(code.arena).save(reason.getValue()).data();
+    inst->reason = StringRef(reason.data(), reason.size() + 1).copy(code.arena).data();
   if (auto encoding = op->getAttrOfType<StringAttr>(kFlatEncoding)) {
     const StringLiteral *found = llvm::find(kEncodingNames, encoding.getValue());
     if (found == std::end(kEncodingNames))

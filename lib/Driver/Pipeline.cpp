@@ -15,9 +15,9 @@ namespace waveasm {
 
 static LogicalResult checkDepth(const gen::Graph &graph,
                                 function_ref<Location(SourceLocation)> locate) {
-  for (const gen::Node *node : graph.nodes)
-    if (node->body->depth > kMaxRegionDepth)
-      return emitError(locate(node->location))
+  for (const gen::Body &body : graph.allBodies())
+    if (body.depth > kMaxRegionDepth)
+      return emitError(locate(body.parent->location))
              << "control flow is nested more than " << kMaxRegionDepth << " deep";
   return success();
 }

@@ -12,7 +12,8 @@ ResourceUsage waveasm::resourceUsage(const MachineCode &code) {
   const Target &target = kernel.target;
   // The launch writes the work-item IDs to v0.
   ResourceUsage usage = {.vgprs = 1, .sgprs = launchSgprCount(kernel)};
-  for (const MachineBlock &block : code.blocks)
+  for (const MachineBlock &block : code.blocks) {
+    code.prefetchAfter(block);
     for (const MachineInst *inst : block.insts) {
       if (inst->row().has(flag::NonEmitting))
         continue;
@@ -30,6 +31,7 @@ ResourceUsage waveasm::resourceUsage(const MachineCode &code) {
           usage.usesVcc = true;
       }
     }
+  }
   usage.totalVgprs = usage.agprs ? llvm::alignTo(usage.vgprs, 4) + usage.agprs : usage.vgprs;
   usage.totalSgprs = usage.sgprs + target.extraSgprs(usage.usesVcc);
 

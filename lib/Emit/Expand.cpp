@@ -93,6 +93,7 @@ llvm::Error Walker::walk() {
                                       "at most 256 bytes of code");
   }
   for (auto [index, block] : llvm::enumerate(code.blocks)) {
+    code.prefetchAfter(block);
     sink.startBlock(index, index == 1 && code.hasPreloadEntry() ? kKernelAlignment : 4);
     for (auto next = block.insts.begin(), end = block.insts.end(); next != end;) {
       const MachineInst &inst = **next++;

@@ -103,6 +103,7 @@ void rewriteForward(MachineCode &code, const FlowGraph &graph, Rewrite rewrite) 
     return std::min(block + 1, std::exchange(solutions[block].restartAt, ~0u));
   };
   for (unsigned block = 0; block < solutions.size(); block = after(block)) {
+    code.prefetchAfter(code.blocks[block]);
     Solution &solution = solutions[block];
     if (!std::exchange(solution.stale, false))
       continue;

@@ -65,6 +65,7 @@ private:
 void Relaxer::measure() {
   int64_t address = 0, lastSite = 0;
   for (auto [number, block] : llvm::enumerate(code.blocks)) {
+    code.prefetchAfter(block);
     starts.push_back(address);
     // No island goes inside a clause or a VOPD pair.
     unsigned covered = 0;

@@ -183,6 +183,7 @@ void waveasm::shrink(MachineCode &code, bool keepOrder) {
       simplifyBranches(code);
   }
   for (MachineBlock &block : code.blocks) {
+    code.prefetchAfter(block);
     if (!keepOrder)
       mergeWaits(code, block.insts);
     for (MachineInst *inst : block.insts) {

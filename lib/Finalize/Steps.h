@@ -78,6 +78,7 @@ template <typename Rewrite>
 void rewriteBlocks(MachineCode &code, Rewrite rewrite) {
   InstList out;
   for (MachineBlock &block : code.blocks) {
+    code.prefetchAfter(block);
     out.clear();
     rewrite(llvm::ArrayRef(block.insts), out);
     block.insts = out;

@@ -36,6 +36,23 @@ static bool isSameValue(const Node &a, const Node &b) {
 
 /// The slot that holds a node equal to `node`, or the empty one where it would go.
 Builder::Slot &Builder::slotFor(const Node &node) {
+  uint32_t hash = hashOf(node), newest = 0;
+  if (!node.numOperands)
+    return slotInTable(node, hash);
+  for (const Node *operand : node.operands())
+    newest = std::max(newest, operand ? operand->id : 0);
+  if (newest >= firstUsers.size())
+    firstUsers.resize(theGraph.nodes.size() + 256);
+  for (Slot &slot : firstUsers[newest]) {
+    if (!slot.idPlusOne)
+      slot.hash = hash;
+    if (!slot.idPlusOne || (slot.hash == hash && isSameValue(*nodeIn(slot), node)))
+      return slot;
+  }
+  return slotInTable(node, hash);
+}
+
+Builder::Slot &Builder::slotInTable(const Node &node, uint32_t hash) {
   if (tableEntries * 2 >= table.size()) {
     std::vector<Slot> old = std::exchange(table, std::vector<Slot>(table.size() * 4));
     for (Slot slot : old) {
@@ -46,12 +63,12 @@ Builder::Slot &Builder::slotFor(const Node &node) {
         table[index] = slot;
     }
   }
-  uint32_t hash = hashOf(node);
   size_t mask = table.size() - 1, index = hash & mask;
   while (table[index].idPlusOne &&
          (table[index].hash != hash || !isSameValue(*nodeIn(table[index]), node)))
     index = (index + 1) & mask;
   table[index].hash = hash;
+  tableEntries += !table[index].idPlusOne;
   return table[index];
 }
 
@@ -76,7 +93,7 @@ Node *Builder::intern(Node &candidate) {
   Slot &slot = slotFor(candidate);
   if (slot.idPlusOne && (sharesEverywhere || nodeIn(slot)->body->isOpen))
     return nodeIn(slot);
-  tableEntries += !slot.idPlusOne;
+
   Node *node = append(candidate);
   slot.idPlusOne = node->id + 1;
   return node;
@@ -84,16 +101,15 @@ Node *Builder::intern(Node &candidate) {
 
 void Builder::shareEverywhere() {
   sharesEverywhere = true;
-  table.assign(llvm::PowerOf2Ceil(theGraph.nodes.size() * 2 + 64), {});
+  firstUsers.assign(theGraph.nodes.size(), {});
+  table.assign(1024, {});
   tableEntries = 0;
 }
 
 Node *Builder::share(Node *node) {
   Slot &slot = slotFor(*node);
-  if (!slot.idPlusOne) {
+  if (!slot.idPlusOne)
     slot.idPlusOne = node->id + 1;
-    ++tableEntries;
-  }
   return nodeIn(slot);
 }
 

@@ -22,6 +22,7 @@ Node *Graph::create(Op op, Type type, llvm::ArrayRef<Node *> operands, Body *bod
 }
 
 void Graph::addBodies(Node *region, unsigned count) {
+  hasCfg |= region->is(Op::Cfg);
   region->bodies = {arena.Allocate<Body *>(count), count};
   for (Body *&body : region->bodies) {
     body = &bodyStorage.emplace_back();
@@ -52,35 +53,29 @@ static bool hasEffects(const Node &node) {
 
 std::vector<bool> findLiveNodes(const Graph &graph) {
   std::vector<bool> live(graph.nodes.size());
-  llvm::SmallVector<Node *, 64> worklist;
+  // Nodes are visited from the last to the first, and those found behind that sweep at once.
+  uint32_t sweep = 0;
+  llvm::SmallVector<Node *, 64> behind;
   auto mark = [&](Node *node) {
-    if (node && !live[node->id]) {
-      live[node->id] = true;
-      worklist.push_back(node);
-    }
+    if (!node || live[node->id])
+      return;
+    live[node->id] = true;
+    if (node->id > sweep)
+      behind.push_back(node);
   };
   auto markYielded = [&](Node *region, unsigned index) {
     for (Body *body : region->bodies)
       mark(body->terminator()->operand(index + region->is(Op::Loop)));
   };
 
-  llvm::SmallVector<const Body *> bodies{graph.entry()};
-  while (!bodies.empty())
-    for (Node *node : bodies.pop_back_val()->nodes) {
-      llvm::append_range(bodies, node->bodies);
-      if (hasEffects(*node))
-        mark(node);
-    }
-
-  while (!worklist.empty()) {
-    Node *node = worklist.pop_back_val();
+  auto visit = [&](Node *node) {
     if (node->isAnchored())
       mark(node->body->parent);
     if (node->isRegion()) {
       mark(node->is(Op::If) ? node->operand(0) : node->bodies[0]->terminator()->operand(0));
       for (Body *body : node->bodies)
         live[body->terminator()->id] = true;
-      continue;
+      return;
     }
     if (node->is(Op::Param)) {
       Node *loop = node->body->parent;
@@ -92,6 +87,17 @@ std::vector<bool> findLiveNodes(const Graph &graph) {
     }
     for (Node *operand : node->operands())
       mark(operand);
+  };
+
+  for (sweep = graph.nodes.size(); sweep--;) {
+    graph.prefetch(sweep - Graph::kPrefetchDistance);
+    Node *node = graph.nodes[sweep];
+    if (hasEffects(*node))
+      live[sweep] = true;
+    if (live[sweep] && !node->is(Op::Yield))
+      visit(node);
+    while (!behind.empty())
+      visit(behind.pop_back_val());
   }
   return live;
 }

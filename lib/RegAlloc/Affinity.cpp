@@ -114,8 +114,10 @@ void Groups::addSegments(uint32_t number) {
       floor = end > variable.start + 1 ? std::min(floor, end) : floor;
     floor = floor == UINT32_MAX ? 0 : floor;
   }
-  if (op)
+  if (op) {
+    op.prefetch();
     addSegmentsAtDefinition(number, op);
+  }
   liveness->forEachRange(variable, [&](unsigned dword, uint32_t start, uint32_t end) {
     bool isUnread = end == variable.start + 1 && liveness->ends[variable.firstCell + dword] == end;
     segments.push_back({{start, isUnread ? std::max(end, floor) : end,
@@ -306,6 +308,7 @@ void Groups::collectAffinities(std::vector<Affinity> &affinities) {
     InstOp op = liveness->ops[position];
     if (!op)
       continue;
+    op.prefetch();
     uint32_t loopDepth = liveness->scopes[liveness->scopeAt[position]].loopDepth;
     auto add = [&](Value to, unsigned toOffset, Value from, unsigned fromOffset, unsigned count) {
       uint32_t x = liveness->numberOf(to), y = liveness->numberOf(from);

@@ -201,8 +201,11 @@ private:
   LogicalResult commit() {
     MLIRContext *context = kernel.op->getContext();
     for (auto [variable, reg] : llvm::zip(liveness->variables, assignment.registers))
-      if (Value value = variable.value; variable.width)
+      if (Value value = variable.value; variable.width) {
+        if (InstOp op = definingInst(value))
+          op.prefetch();
         value.setType(RegType::get(context, typeOf(value).bank(), variable.width, reg));
+      }
     code.layOut(*liveness, true);
 
     SpillLayout &layout = kernel.spills;

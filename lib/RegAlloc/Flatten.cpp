@@ -275,6 +275,7 @@ private:
   void flattenBlock(Block &block) {
     for (Operation &raw : block) {
       InstOp op = &raw;
+      op.prefetch();
       location = op->getLoc().getAsOpaquePointer();
       reason = nullptr;
       if (op.row().format != Format::Structural) {

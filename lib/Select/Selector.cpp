@@ -77,6 +77,7 @@ void Selector::markScalarOperands(Node &node) {
 /// Counts uses, and finds what is wanted in SGPRs. It runs backward, so users come first.
 void Selector::survey(gen::Body &body) {
   for (Node *node : llvm::reverse(body.nodes)) {
+    graph.prefetch(node->id - gen::Graph::kPrefetchDistance);
     markScalarOperands(*node);
     for (gen::Body *inner : node->bodies)
       survey(*inner);
@@ -174,6 +175,7 @@ bool Selector::mayBeAbsorbed(Node &node) {
 
 void Selector::selectBody(gen::Body &body) {
   for (Node *node : body.nodes) {
+    graph.prefetch(node->id + gen::Graph::kPrefetchDistance);
     if (node->is(Op::Yield) || staysLazy(*node))
       continue;
     // Only one level waits, or a whole chain of sums would sink to its end.

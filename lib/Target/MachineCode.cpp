@@ -48,6 +48,19 @@ llvm::SmallVector<unsigned, 2> MachineCode::successors(unsigned block) const {
   return result;
 }
 
+void MachineCode::prefetchAfter(const MachineBlock &block) const {
+  constexpr size_t kAhead = 8, kShortBlock = 8;
+  size_t index = &block - blocks.data();
+  if (index + 2 * kAhead >= blocks.size())
+    return;
+  __builtin_prefetch(blocks[index + 2 * kAhead].insts.data());
+  for (const MachineInst *inst :
+       llvm::ArrayRef(blocks[index + kAhead].insts).take_back(kShortBlock)) {
+    __builtin_prefetch(inst);
+    __builtin_prefetch(inst + 1);
+  }
+}
+
 bool waveasm::fitsShortForm(const MachineInst &inst, const Target &target) {
   const InstInfo &row = inst.row();
   if (!hasShortForm(row, target) || inst.modifiers != Modifiers())

@@ -151,8 +151,11 @@ DependenceGraph::DependenceGraph(const Kernel &kernel) : target(kernel.target())
         --(isScalarDword[cell] ? change[lastUse[cell]].scalars : change[lastUse[cell]].vectors);
       }
   for (InstOp op : liveness.ops) {
-    hasHints |= op && isHint(op.opcode());
-    countsLoads |= op && waitsForVectorMemory(op, target);
+    if (!op)
+      continue;
+    op.prefetch();
+    hasHints |= isHint(op.opcode());
+    countsLoads |= waitsForVectorMemory(op, target);
   }
 
   unitAt.assign(numPositions, kPlaced);
@@ -161,6 +164,8 @@ DependenceGraph::DependenceGraph(const Kernel &kernel) : target(kernel.target())
   uint32_t first = 0;
   for (uint32_t position = 0; position <= numPositions; ++position) {
     InstOp op = position < numPositions ? liveness.ops[position] : InstOp();
+    if (op)
+      op.prefetch();
     if (unsigned length = op ? lengthAt(position) : 1; length > 1) {
       for (uint32_t end = position + length; position < end; ++position)
         live += change[position];
@@ -194,6 +199,7 @@ void DependenceGraph::addStretch(uint32_t first, uint32_t end, Pressure liveIn) 
   OrderTracker tracker(*this);
   for (uint32_t position = first, length; position < end; position += length) {
     InstOp op = liveness.ops[position];
+    op.prefetch();
     length = lengthAt(position);
     if (op.row().format == Format::Structural && !op.is(insert) && length == 1) {
       const Liveness::Variable &view = liveness.variable(op.result());
@@ -309,6 +315,7 @@ void DependenceGraph::addUnit(InstOp op, const Stretch &stretch) {
 }
 
 void DependenceGraph::placeViews(InstOp user, const Stretch &stretch, Block::iterator end) {
+  user.prefetch();
   forEachOperand(user, [&](Value operand) {
     uint32_t position = liveness.variable(operand).start;
     if (position >= stretch.firstPosition && unitAt[position] == kView) {

@@ -29,6 +29,7 @@ private:
     scc = m0 = {};
     for (Operation &raw : llvm::make_early_inc_range(block)) {
       InstOp op = &raw;
+      op.prefetch();
       // M0 first: its producer may overwrite SCC.
       for (Bank bank : {Bank::M0, Bank::Scc})
         for (OpOperand &use : op->getOpOperands())

@@ -19,6 +19,7 @@ public:
   void visit(Block &block) {
     for (Operation &raw : llvm::make_early_inc_range(block)) {
       InstOp op = &raw;
+      op.prefetch();
       for (Region &region : op->getRegions())
         visit(region.front());
       if (!op.isRegion() || !op.isDivergent())

@@ -19,7 +19,7 @@ bool isShareable(InstOp op) {
   return op.row().motion != Motion::Fence;
 }
 
-size_t hashOf(InstOp op) {
+uint32_t hashOf(InstOp op) {
   constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
   uint64_t hash = unsigned(op.opcode()) ^ uint64_t(op.properties().value + op.modifiers().offset)
                                               << 16;
@@ -46,6 +46,7 @@ public:
     open.push_back(&block);
     for (Operation &raw : llvm::make_early_inc_range(block)) {
       InstOp op = &raw;
+      op.prefetch();
       for (Region &region : op->getRegions())
         visit(region.front(), op.isDivergent() ? depth + 1 : execDepth);
       // A change of MODE changes what float instructions compute.
@@ -55,7 +56,8 @@ public:
         continue;
       if (2 * numEntries >= table.size())
         grow();
-      Entry &entry = find(op);
+      uint32_t hash = hashOf(op);
+      Entry &entry = find(hash, op);
       bool dominates = entry.op && entry.depth <= depth &&
                        open[entry.depth] == entry.op->getBlock() && entry.modeEpoch == modeEpoch;
       if (dominates && (entry.depth >= execDepth || op.motion() != Motion::Convergent)) {
@@ -64,7 +66,7 @@ public:
         continue;
       }
       numEntries += !entry.op;
-      entry = {op, depth, modeEpoch};
+      entry = {op, hash, depth, modeEpoch};
     }
     open.pop_back();
   }
@@ -72,12 +74,12 @@ public:
 private:
   struct Entry {
     Operation *op = nullptr;
-    unsigned depth = 0, modeEpoch = 0;
+    uint32_t hash = 0, depth = 0, modeEpoch = 0;
   };
 
-  Entry &find(InstOp op) {
-    size_t mask = table.size() - 1, index = hashOf(op) & mask;
-    while (table[index].op && !isEquivalent(table[index].op, op))
+  Entry &find(uint32_t hash, InstOp op) {
+    size_t mask = table.size() - 1, index = hash & mask;
+    while (table[index].op && (table[index].hash != hash || !isEquivalent(table[index].op, op)))
       index = (index + 1) & mask;
     return table[index];
   }
@@ -87,7 +89,7 @@ private:
         std::exchange(table, std::vector<Entry>(std::max<size_t>(512, table.size() * 4)));
     for (const Entry &entry : old)
       if (entry.op)
-        find(entry.op) = entry;
+        find(entry.hash, entry.op) = entry;
   }
 
   std::vector<Entry> table;
@@ -98,6 +100,7 @@ private:
 
 void removeDeadOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    InstOp(&op).prefetch(-1);
     for (Region &region : op.getRegions())
       removeDeadOps(region.front());
     if (InstOp(&op).isRemovable() && op.use_empty())

@@ -129,6 +129,15 @@ public:
   Motion motion();
   /// Whether it may be erased when nothing uses its results.
   bool isRemovable();
+
+  /// For a walk over every op. Ops lie in memory in about their order, so this starts to fetch
+  /// the one that comes a few later, or with a negative direction earlier.
+  void prefetch(int direction = 1) {
+    constexpr int kBytesAhead = 2048, kLine = 64;
+    for (int line = 0; line < 5; ++line)
+      __builtin_prefetch(reinterpret_cast<const char *>(getOperation()) + direction * kBytesAhead +
+                         kLine * line);
+  }
 };
 
 /// The op that defines `value`, or null for a loop's argument.

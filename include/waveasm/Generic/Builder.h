@@ -205,6 +205,7 @@ private:
     uint32_t hash = 0, idPlusOne = 0;
   };
   Slot &slotFor(const Node &node);
+  Slot &slotInTable(const Node &node, uint32_t hash);
   Node *nodeIn(Slot slot) const { return theGraph.nodes[slot.idPlusOne - 1]; }
   Node *intern(Node &candidate);
   Node *append(Node &candidate);
@@ -219,7 +220,10 @@ private:
   Graph &theGraph;
   Body *current;
   std::optional<Failure> firstFailure;
-  /// Open addressing; the size is a power of two.
+  /// By id: the first nodes whose newest operand it is. Those lie near the last ones looked at,
+  /// which the slots of a hash table do not.
+  std::vector<std::array<Slot, 2>> firstUsers;
+  /// Leaves, and further users. Open addressing; the size is a power of two.
   std::vector<Slot> table;
   size_t tableEntries = 0;
   bool sharesEverywhere = false;

@@ -152,8 +152,13 @@ struct Node {
   }
 };
 
-struct Body {
-  /// The region node that holds it; null for the kernel's own body.
+/// Starts to fetch a node that a walk will soon reach, and the operand list that follows it.
+inline void prefetch(const Node *node) {
+  for (unsigned line = 0; line < 3; ++line)
+    __builtin_prefetch(reinterpret_cast<const char *>(node) + 64 * line);
+}
+
+struct Body { /// The region node that holds it; null for the kernel's own body.
   Node *parent = nullptr;
   uint32_t depth = 0;
   /// Whether the builder is inside it. Only the pure nodes of open bodies are shared.
@@ -177,8 +182,12 @@ public:
   /// The importer fills in arguments, sizes and modes; the selector adds `inputs` and preloading.
   KernelInfo kernel;
   SourceLocation location = nullptr;
-  /// Every node, dead ones too, in the order of creation.
+  /// Every node, dead ones too, in the order of creation. After `simplify`, those that run, in the
+  /// order in which they do.
   std::vector<Node *> nodes;
+
+  /// Whether any node is a Cfg.
+  bool hasCfg = false;
 
   Body *entry() { return &bodyStorage.front(); }
   const Body *entry() const { return &bodyStorage.front(); }
@@ -191,9 +200,42 @@ public:
   void setOperands(Node *node, llvm::ArrayRef<Node *> operands);
   Modifiers *copy(const Modifiers &modifiers);
 
+  /// Each after the one that holds it. Those of dead regions are among them.
+  std::deque<Body> &allBodies() { return bodyStorage; }
+  const std::deque<Body> &allBodies() const { return bodyStorage; }
+
+  /// Does nothing if there is no such node.
+  void prefetch(uint32_t id) const {
+    if (id < nodes.size())
+      gen::prefetch(nodes[id]);
+  }
+  void prefetch(uint32_t id, const std::vector<bool> &live) const {
+    if (id < live.size() && live[id])
+      gen::prefetch(nodes[id]);
+  }
+  /// How many ids ahead of a walk hides the latency of memory.
+  static constexpr uint32_t kPrefetchDistance = 48;
+
 private:
-  llvm::BumpPtrAllocator arena;
+  Arena arena;
   std::deque<Body> bodyStorage;
+};
+
+/// For a walk in program order that skips nodes, which the processor cannot foresee. It matters
+/// only where the graph is larger than the caches.
+class Lookahead {
+public:
+  explicit Lookahead(const Graph &graph)
+      : graph(graph), next(graph.nodes.size() < kFitsInCache ? UINT32_MAX : 0) {}
+  void reach(const Node &node) {
+    for (; next < node.id + Graph::kPrefetchDistance; ++next)
+      graph.prefetch(next);
+  }
+
+private:
+  static constexpr size_t kFitsInCache = 4096;
+  const Graph &graph;
+  uint32_t next;
 };
 
 /// For each node, by id, whether the kernel's effects depend on it. A region's result or a loop's

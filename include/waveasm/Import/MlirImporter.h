@@ -175,7 +175,11 @@ private:
   size_t importedOps = 0;
 
   llvm::BumpPtrAllocator arena;
-  llvm::DenseMap<mlir::Value, llvm::ArrayRef<Node *>> values;
+  /// Values that are made together are used together, so their entries should share cache lines.
+  struct NeighbourlyHash : llvm::DenseMapInfo<mlir::Value> {
+    static unsigned getHashValue(mlir::Value value) { return uintptr_t(value.getImpl()) >> 6; }
+  };
+  llvm::DenseMap<mlir::Value, llvm::ArrayRef<Node *>, NeighbourlyHash> values;
   std::deque<TypeInfo> typeStorage;
   llvm::DenseMap<mlir::Type, const TypeInfo *> types;
   llvm::DenseMap<mlir::OperationName, Handler> handlers;

@@ -12,6 +12,9 @@
 
 namespace waveasm {
 
+/// Its slabs soon grow long, so that a walk over what it holds reads memory in one stream.
+using Arena = llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 16368, 16368, 8>;
+
 /// A register range, a constant or `off`. Lane masks are plain SGPRs here, so `Bank::Mask` does
 /// not occur. `Bank::Exec` starts at its low (0) or high (1) half.
 struct MachineOperand {
@@ -93,7 +96,7 @@ struct MachineCode {
   /// Two aligned SGPRs from here up hold nothing between instructions. Using them is what
   /// makes them count toward the kernel's registers.
   unsigned spareSgprs = 0;
-  llvm::BumpPtrAllocator arena;
+  Arena arena;
 
   bool hasPreloadEntry() const { return kernel.preloadedDwords && kernel.target.is(chips::Cdna); }
 
@@ -102,6 +105,9 @@ struct MachineCode {
   MachineInst *create(Opcode opcode, llvm::ArrayRef<MachineOperand> operands = {},
                       SourceLocation location = nullptr, const char *reason = nullptr);
   llvm::SmallVector<unsigned, 2> successors(unsigned block) const;
+  /// For a walk over the blocks in order: starts to fetch those that soon follow this one. A long
+  /// block needs no help, since the processor follows its list by itself.
+  void prefetchAfter(const MachineBlock &block) const;
 };
 
 /// The SCC, M0, EXEC or VCC that a hidden operand is, unless it is tied.

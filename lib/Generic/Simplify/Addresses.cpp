@@ -54,6 +54,8 @@ public:
     }
   }
 
+  bool hasAddedInductions() const { return !inductions.empty(); }
+
 private:
   static void setAddress(Node &access, Node *vector, int64_t immediate) {
     access.operands()[kVectorAddress] = vector;
@@ -381,22 +383,25 @@ private:
   std::map<std::array<uint32_t, 3>, Node *> inductions;
 };
 
-void splitBody(Body &body, AddressSplitter &splitter) {
+void splitBody(Body &body, AddressSplitter &splitter, Lookahead &lookahead) {
   bool wasOpen = std::exchange(body.isOpen, true);
   for (Node *node : body.nodes) {
+    lookahead.reach(*node);
     if (node->is(Op::Access))
       splitter.split(*node);
     for (Body *inner : node->bodies)
-      splitBody(*inner, splitter);
+      splitBody(*inner, splitter, lookahead);
   }
   body.isOpen = wasOpen;
 }
 
 } // namespace
 
-void splitAddresses(Builder &b, Dependences &dependences) {
+bool splitAddresses(Builder &b, Dependences &dependences) {
   AddressSplitter splitter(b, dependences);
-  splitBody(*b.graph().entry(), splitter);
+  Lookahead lookahead(b.graph());
+  splitBody(*b.graph().entry(), splitter, lookahead);
+  return splitter.hasAddedInductions();
 }
 
 } // namespace waveasm::gen

@@ -2,6 +2,8 @@
 
 #include "Steps.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 namespace waveasm::gen {
 
 std::optional<PlainAccess> plainAccess(Opcode opcode) {
@@ -33,9 +35,14 @@ public:
   Classifier(Graph &graph, Dependences &dependences) : graph(graph), dependences(dependences) {}
 
   void run() {
-    forEachAnchored(*graph.entry(), [&](Node &node) {
+
+    std::vector<std::pair<Node *, uint64_t>> accesses;
+    forEachAnchored(graph, [&](Node &node) {
       if (!node.modifiers)
         return;
+      if (node.is(Op::Access))
+        accesses.emplace_back(&node, globalOrigins(node));
+
       uint64_t origins = globalWrites(node);
       written |= origins;
       // After a fence, what other waves wrote counts too.
@@ -48,10 +55,10 @@ public:
           first = body->parent;
       firstClobber = std::min(firstClobber, first->id);
     });
-    forEachAnchored(*graph.entry(), [&](Node &node) {
-      if (node.is(Op::Access))
-        classify(node);
-    });
+    for (auto [index, access] : llvm::enumerate(accesses)) {
+      prefetch(accesses[std::min(index + 16, accesses.size() - 1)].first);
+      classify(*access.first, access.second);
+    }
   }
 
 private:
@@ -74,12 +81,12 @@ private:
     return node.is(Op::Access) ? globalOrigins(node) : Dependences::kAnyOrigin;
   }
 
-  void classify(Node &node) {
+  void classify(Node &node, uint64_t origins) {
     const InstInfo &row = info(node.opcode);
     Modifiers &modifiers = *node.modifiers;
     if (row.format == Format::Ds || row.has(flag::LdsDma)) {
       const Node *address = node.operand(row.format == Format::Ds ? kVectorAddress : kFirstData);
-      uint64_t origins = address ? dependences.origins(address) : Dependences::kAnyOrigin;
+      origins = address ? dependences.origins(address) : Dependences::kAnyOrigin;
       if (!modifiers.ldsSet && origins <= UINT32_MAX)
         modifiers.ldsSet = origins;
       return;
@@ -90,7 +97,7 @@ private:
       return;
 
     bool isUnwrittenSoFar = modifiers.invariant || node.id < firstClobber;
-    uint64_t origins = globalOrigins(node);
+
     // Later passes may move an invariant load past any store, so "so far" is not enough for them.
     modifiers.invariant =
         !(origins & written) && (isUnwrittenSoFar || !(origins & Dependences::kAliased));

@@ -184,6 +184,7 @@ Dependences::Dependences(Graph &graph, const std::vector<bool> &live)
     : graph(graph), entries(graph.nodes.size()) {
   // Only what a changed parameter reaches is visited again: the loop that holds it, in place.
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
+    graph.prefetch(id + Graph::kPrefetchDistance, live);
     Node &node = *graph.nodes[id];
     if (!live[id])
       continue;

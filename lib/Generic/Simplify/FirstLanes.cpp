@@ -57,9 +57,10 @@ private:
 void scalarizeFirstLanes(Builder &b, Dependences &dependences, const std::vector<bool> &live) {
   Scalarizer scalarizer(b, dependences);
   for (size_t id = 0; id < live.size(); ++id) {
-    Node &node = *b.graph().nodes[id];
+    b.graph().prefetch(id + Graph::kPrefetchDistance, live);
     if (!live[id])
       continue;
+    Node &node = *b.graph().nodes[id];
     if (node.is(Op::FirstLane) && node.operand(0)->op > Op::Param) {
       scalarizer.rewrite(node.operands()[0], node.body);
     } else if (node.is(Op::Access) && info(node.opcode).sources().back().accepts == accepts::M0) {

@@ -28,9 +28,13 @@ public:
   Merger(Builder &b, Body &body, unsigned sgprBudget, bool makesPairs)
       : b(b), body(body), sgprBudget(sgprBudget), makesPairs(makesPairs) {}
 
-  void run() {
+  /// Returns whether there are plain LDS accesses, which might make pairs.
+  bool run() {
+    bool usesLds = false;
     for (unsigned index = 0; index < body.nodes.size(); ++index) {
       Node *node = body.nodes[index];
+      if (index + kWindow < body.nodes.size())
+        prefetch(body.nodes[index + kWindow]);
       if (node->is(Op::Ballot) ||
           (node->is(Op::Inst) && info(node->opcode).motion < Motion::Memory))
         continue;
@@ -45,12 +49,14 @@ public:
         });
       if (!candidate)
         continue;
+      usesLds |= candidate->access.space == Space::Lds;
       while (mergeWithOpen(*candidate) && !makesPairs) {
       }
       if (candidate->node)
         open.push_back(*candidate);
     }
     llvm::erase(body.nodes, nullptr);
+    return usesLds;
   }
 
 private:
@@ -204,7 +210,10 @@ private:
     std::swap(merged->id, kept.node->id);
     body.nodes[low.index] = body.nodes[high.index] = nullptr;
     body.nodes[kept.index] = merged;
-    if (!isStore) {
+    if (isStore) {
+      // Left as they are, they would still count as effects.
+      low.node->op = high.node->op = Op::Undef;
+    } else {
       becomePart(*low.node, merged, 0, low.access.bytes);
       becomePart(*high.node, merged, low.access.bytes, high.access.bytes);
     }
@@ -240,16 +249,13 @@ private:
   llvm::SmallVector<Candidate, kWindow + 1> open;
 };
 
-void mergeIn(Builder &b, Body &body, unsigned sgprBudget) {
-  for (bool makesPairs : {false, true})
-    Merger(b, body, sgprBudget, makesPairs).run();
-  for (Node *node : body.nodes)
-    for (Body *inner : node->bodies)
-      mergeIn(b, *inner, sgprBudget);
-}
-
 } // namespace
 
-void mergeAccesses(Builder &b, unsigned sgprBudget) { mergeIn(b, *b.graph().entry(), sgprBudget); }
+void mergeAccesses(Builder &b, unsigned sgprBudget) {
+  for (Body &body : b.graph().allBodies())
+    // One of a region's nodes is its terminator.
+    if (body.nodes.size() > 1u + bool(body.parent) && Merger(b, body, sgprBudget, false).run())
+      Merger(b, body, sgprBudget, true).run();
+}
 
 } // namespace waveasm::gen

@@ -31,32 +31,44 @@ public:
       : graph(graph), firstNewId(firstNewId), entries(graph.nodes.size()) {}
 
   void run() {
-    llvm::SmallVector<Node *, 0> anchored;
-    forEachAnchored(*graph.entry(), [&](Node &node) { anchored.push_back(&node); });
     order.reserve(graph.nodes.size());
-    for (Node *node : anchored)
-      addOperandsFirst(node);
-    for (Node *node : llvm::reverse(order))
-      place(*node);
-
+    forEachAnchored(graph, [&](Node &node) { addOperandsFirst(&node); });
     // A counting sort by position keeps operands before their users within each.
-    auto keyOf = [&](const Node *node) {
-      return 2 * entries[node->id].position + node->isAnchored();
-    };
-    std::vector<uint32_t> starts(2 * graph.nodes.size() + 1);
-    for (Node *node : order)
-      ++starts[keyOf(node) + 1];
+    std::vector<uint32_t> keys(order.size()), starts(2 * graph.nodes.size() + 1);
+    for (size_t index = order.size(); index--;) {
+      if (index >= kAhead)
+        prefetch(order[index - kAhead]);
+      Node &node = *order[index];
+      place(node);
+      keys[index] = 2 * entries[node.id].position + node.isAnchored();
+      ++starts[keys[index] + 1];
+    }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     std::vector<Node *> sorted(order.size());
-    for (Node *node : order)
-      sorted[starts[keyOf(node)]++] = node;
-    for (Node *node : anchored)
-      node->body->nodes.clear();
-    for (Node *node : sorted)
+    for (auto [node, key] : llvm::zip(order, keys))
+      sorted[starts[key]++] = node;
+
+    graph.nodes.clear();
+    graph.entry()->nodes.clear();
+    auto number = [&](Node *node) {
+      node->id = graph.nodes.size();
+      graph.nodes.push_back(node);
+    };
+    for (auto [index, node] : llvm::enumerate(sorted)) {
+      if (index + kAhead < sorted.size())
+        prefetch(sorted[index + kAhead]);
+      number(node);
       node->body->nodes.push_back(node);
+      for (Body *body : node->bodies) {
+        body->nodes.clear();
+        llvm::for_each(body->params, number);
+      }
+    }
   }
 
 private:
+  static constexpr size_t kAhead = 24;
+
   struct Entry {
     /// The outermost body in which its operands exist.
     Body *earliest = nullptr;

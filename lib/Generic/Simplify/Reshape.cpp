@@ -73,9 +73,13 @@ public:
   Size measure(uint32_t first, uint32_t end) {
     Size size;
     for (uint32_t id = first; id < end; ++id) {
+      graph.prefetch(id + Graph::kPrefetchDistance, live);
+      // Nothing inside a dead region is live.
+      if (!live[id])
+        continue;
       const Node &node = *graph.nodes[id];
       if (!node.isRegion()) {
-        if (!live[id] || isFree(node))
+        if (isFree(node))
           continue;
         ++size.nodes;
         size.isPure &= !node.isAnchored() && !node.is(Op::FirstLane);
@@ -84,17 +88,15 @@ public:
         continue;
       }
       uint32_t last = node.bodies.back()->terminator()->id;
-      if (live[id]) {
-        Size inner = measure(id + 1, last);
-        Plan plan = node.is(Op::Loop) ? planLoop(node, inner) : planIf(node, inner);
-        if (plan.dissolves || plan.copies > 1)
-          plans[id] = plan;
-        size.nodes += inner.nodes * plan.copies + 2;
-        size.isPure &= inner.isPure && plan.dissolves;
-        size.hasLoop |= inner.hasLoop || (node.is(Op::Loop) && !plan.dissolves);
-        size.hasLoad |= inner.hasLoad;
-        size.hasHint |= inner.hasHint;
-      }
+      Size inner = measure(id + 1, last);
+      Plan plan = node.is(Op::Loop) ? planLoop(node, inner) : planIf(node, inner);
+      if (plan.dissolves || plan.copies > 1)
+        plans[id] = plan;
+      size.nodes += inner.nodes * plan.copies + 2;
+      size.isPure &= inner.isPure && plan.dissolves;
+      size.hasLoop |= inner.hasLoop || (node.is(Op::Loop) && !plan.dissolves);
+      size.hasLoad |= inner.hasLoad;
+      size.hasHint |= inner.hasHint;
       id = last;
     }
     return size;
@@ -256,6 +258,8 @@ private:
 } // namespace
 
 std::unique_ptr<Graph> reshape(const Graph &graph, const std::vector<bool> &live) {
+  if (graph.allBodies().size() == 1)
+    return nullptr;
   Planner planner(graph, live);
   planner.measure(0, graph.nodes.size());
   llvm::DenseMap<uint32_t, uint32_t> factors = findScaledCarries(graph, live);

@@ -26,9 +26,11 @@ llvm::DenseMap<uint32_t, uint32_t> findScaledCarries(const Graph &graph,
   std::vector<Family> families;
   /// By id: one more than the family's index, or 0. Empty until there is a family.
   std::vector<uint32_t> familyOf;
-  for (const Node *node : graph.nodes) {
-    if (!live[node->id])
+  for (uint32_t id = 0; id < live.size(); ++id) {
+    graph.prefetch(id + Graph::kPrefetchDistance, live);
+    if (!live[id])
       continue;
+    const Node *node = graph.nodes[id];
     if (node->is(Op::Param) && node->type == kI32) {
       families.push_back({node, {node->id}});
       familyOf.resize(graph.nodes.size());

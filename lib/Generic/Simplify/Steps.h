@@ -49,13 +49,7 @@ private:
 };
 
 /// Calls `visit` on each anchored node in program order, a region before its bodies.
-inline void forEachAnchored(Body &body, llvm::function_ref<void(Node &)> visit) {
-  for (Node *node : body.nodes) {
-    visit(*node);
-    for (Body *inner : node->bodies)
-      forEachAnchored(*inner, visit);
-  }
-}
+void forEachAnchored(Graph &graph, llvm::function_ref<void(Node &)> visit);
 
 inline bool writesMemory(const InstInfo &row) { return row.has(flag::MayStore | flag::Atomic); }
 
@@ -75,7 +69,8 @@ std::unique_ptr<Graph> reshape(const Graph &graph, const std::vector<bool> &live
 void classifyAccesses(Graph &graph, Dependences &dependences);
 /// Where only the first lane of index arithmetic is read, does that arithmetic on scalars.
 void scalarizeFirstLanes(Builder &b, Dependences &dependences, const std::vector<bool> &live);
-void splitAddresses(Builder &b, Dependences &dependences);
+/// Returns whether it gave some loop a new parameter.
+bool splitAddresses(Builder &b, Dependences &dependences);
 void mergeAccesses(Builder &b, unsigned sgprBudget);
 /// Nodes from `firstNewId` on have no place in the source.
 void placeNodes(Graph &graph, uint32_t firstNewId);

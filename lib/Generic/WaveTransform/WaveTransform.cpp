@@ -759,7 +759,7 @@ void moveConstantsFirst(Graph &graph) {
 } // namespace
 
 void waveTransform(std::unique_ptr<Graph> &graph) {
-  if (llvm::none_of(graph->nodes, [](const Node *node) { return node->is(Op::Cfg); }))
+  if (!graph->hasCfg)
     return;
   auto result = std::make_unique<Graph>(graph->kernel);
   result->location = graph->location;
