@@ -8,6 +8,14 @@ using namespace mlir;
 
 namespace waveasm {
 
+bool isReadInInactiveLanes(Value value) {
+  return llvm::any_of(value.getUsers(), [](InstOp user) {
+    bool isView = user.is(Opcode::extract) || user.is(Opcode::pack) || user.is(Opcode::insert);
+    return user.row().has(flag::ReadsInactiveLanes) ||
+           (isView && isReadInInactiveLanes(user.result()));
+  });
+}
+
 Liveness::Liveness(const Kernel &kernel) : ops(1), scopeAt(1), target(kernel.target()) {
   scopes.push_back({{}, 0, 0, 0, UINT32_MAX - 1});
   visit(kernel.body(), 0);

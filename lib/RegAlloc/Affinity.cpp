@@ -48,6 +48,11 @@ static Value looseAccumulator(InstOp op) {
   return hasOne && typeOf(op.operand(2)).isVector() ? op.operand(2) : Value();
 }
 
+static bool writesInactiveLanes(InstOp op) {
+  return op.row().has(flag::WritesInactiveLanes) ||
+         (op.is(Opcode::reload) && op.modifiers().imm & spills::WholeWave);
+}
+
 // Segments.
 
 void Groups::addSegmentsAtDefinition(uint32_t number, InstOp op) {
@@ -139,9 +144,7 @@ void Groups::addLaneClaims() {
   for (uint32_t position = 0; position < liveness->ops.size(); ++position) {
     InstOp op = liveness->ops[position];
     uint32_t scope = liveness->scopeAt[position];
-    if (!liveness->scopes[scope].isUnderDivergence || !op ||
-        !(op.row().has(flag::WritesInactiveLanes) ||
-          (op.is(Opcode::reload) && op.modifiers().imm & spills::WholeWave)))
+    if (!liveness->scopes[scope].isUnderDivergence || !op || !writesInactiveLanes(op))
       continue;
     claim(op.result(), position, position + 1, true);
     for (; scope && !isClaimed[scope]; scope = liveness->scopes[scope].parent) {
@@ -294,13 +297,30 @@ void Groups::tryMerge(const Affinity &affinity) {
   if (wide.root >= numVariables) {
     const unsigned limits[] = {budget.vgprs, budget.agprs, budget.sgprs};
     bool isVcc = offset == int(kVcc) && typeOf(model.value).is(Bank::Mask);
-    room = !joinPinned ? 0 : isVcc ? kVcc + 2 : limits[unsigned(model.file)];
+    room = joins != Joins::Everything ? 0 : isVcc ? kVcc + 2 : limits[unsigned(model.file)];
   }
   if (offset < 0 || offset + width > room ||
       offset % registerAlignment(Bank(model.file), width, *target) ||
       findClash(wide.root, narrow.root, offset))
     return;
   merge(wide.root, narrow.root, offset);
+}
+
+bool Groups::mayJoin(InstOp op, const Liveness::Variable &to,
+                     const Liveness::Variable &from) const {
+  if (joins == Joins::LikeLives && to.file == RegisterFile::Vector && to.width != from.width &&
+      std::max(to.width, from.width) <= kShortTuple)
+    return to.width < from.width ? liveness->endOf(to) < liveness->endOf(from) + kLongTail
+                                 : to.start < from.start + kLongTail &&
+                                       liveness->endOf(from) < liveness->endOf(to) + kLongTail;
+  if (joins != Joins::RegionEdges)
+    return true;
+  // A store writes every dword of a value, and only the active lanes.
+  InstOp source = definingInst(from.value);
+  return (op.isRegion() || op.is(Opcode::yield)) &&
+         !llvm::is_contained(ArrayRef(liveness->contents).slice(from.firstCell, from.width),
+                             Liveness::kNoContent) &&
+         !(source && writesInactiveLanes(source));
 }
 
 void Groups::collectAffinities(std::vector<Affinity> &affinities) {
@@ -314,7 +334,7 @@ void Groups::collectAffinities(std::vector<Affinity> &affinities) {
       uint32_t x = liveness->numberOf(to), y = liveness->numberOf(from);
       const Liveness::Variable &source = liveness->variables[y];
       if (!source.width || source.file != liveness->variables[x].file || !count ||
-          !nodes[y].numSegments)
+          !nodes[y].numSegments || !mayJoin(op, liveness->variables[x], source))
         return;
       // An `extract` is nearly always free, and merging it first keeps later merges honest.
       uint32_t kind = op.is(Opcode::extract) ? 2 : op.row().matrix() ? 1 : 0;
@@ -354,11 +374,11 @@ LogicalResult Groups::pin(uint32_t number) {
 }
 
 LogicalResult Groups::build(const Liveness &theLiveness, const Target &theTarget,
-                            const RegisterBudget &theBudget, bool mayJoinPinned) {
+                            const RegisterBudget &theBudget, Joins theJoins) {
   liveness = &theLiveness;
   target = &theTarget;
   budget = theBudget;
-  joinPinned = mayJoinPinned;
+  joins = theJoins;
   numVariables = liveness->variables.size();
   nodes.resize(numVariables + kNumFiles);
   segments.reserve(liveness->ends.size() * 2);

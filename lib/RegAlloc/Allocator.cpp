@@ -36,18 +36,13 @@ public:
 
   LogicalResult run() {
     unsigned forced = std::min(options.forcedSpills, 8u);
-    for (bool joinPinned = true;; joinPinned = false) {
+    for (Joins joins = Joins::Everything;;
+         joins = keepsTailsApart ? Joins::LikeLives : Joins::FreeValues) {
       liveness.emplace(kernel);
-      Groups groups;
-      if (failed(groups.build(*liveness, target, budget, joinPinned)))
+      if (failed(assign(joins)))
         return failure();
-      std::tie(scalarSlots, vectorSlots) = code.layOut(*liveness, false);
-      // `flatten` needs a pair for EXEC, and another SGPR for a distant slot.
-      bool hasDistantSlots = !target.offsetRange(MemoryFamily::Scratch)
-                                  .contains(kernel.info.scratchBytes + 4 * vectorSlots + 16);
-      assignment = assignRegisters(*liveness, groups, target, budget,
-                                   vectorSlots && hasDistantSlots ? 4 : 2);
-      needsSpareVgpr = assignment.count(RegisterFile::Accumulator) && mayExchangeAgprs();
+      if (joins == Joins::Everything && kernel.optimize)
+        closeGaps();
 
       std::optional<RegisterFile> full;
       for (RegisterFile file :
@@ -67,6 +62,40 @@ public:
   }
 
 private:
+  using Joins = Groups::Joins;
+
+  LogicalResult assign(Joins joins) {
+    Groups groups;
+    if (failed(groups.build(*liveness, target, budget, joins)))
+      return failure();
+    std::tie(scalarSlots, vectorSlots) = code.layOut(*liveness, false);
+    // `flatten` needs a pair for EXEC, and another SGPR for a distant slot.
+    bool hasDistantSlots = !target.offsetRange(MemoryFamily::Scratch)
+                                .contains(kernel.info.scratchBytes + 4 * vectorSlots + 16);
+    assignment =
+        assignRegisters(*liveness, groups, target, budget, vectorSlots && hasDistantSlots ? 4 : 2);
+    needsSpareVgpr = assignment.count(RegisterFile::Accumulator) && mayExchangeAgprs();
+    return success();
+  }
+
+  /// Where the gaps between tuples cost a wave, pays some copies to close them.
+  void closeGaps() {
+    auto waves = [&] {
+      return target.wavesByVectorRegisters(assignment.count(RegisterFile::Vector));
+    };
+    unsigned least = assignment.leastVgprs, before = waves();
+    if (!least || assignment.count(RegisterFile::Vector) <= least + least / 8 ||
+        target.wavesByVectorRegisters(least) == before)
+      return;
+    extractLongTails(*liveness);
+    liveness.emplace(kernel);
+    // The pins have been checked before.
+    (void)assign(Joins::LikeLives);
+    keepsTailsApart = waves() > before;
+    if (!keepsTailsApart)
+      (void)assign(Joins::Everything);
+  }
+
   unsigned laneVgprs() const { return llvm::divideCeil(scalarSlots, target.waveSize); }
 
   unsigned limitOf(RegisterFile file) const {
@@ -134,8 +163,7 @@ private:
   void spillDownTo(RegisterFile file, unsigned limit) {
     if (!peaks[unsigned(file)])
       peaks[unsigned(file)] = findPeak(file);
-    if (code.demoteResults(file, limit))
-      liveness.emplace(kernel);
+    code.demoteResults(liveness, file, limit);
     spill(*liveness, target, file, limit, code);
     liveness.emplace(kernel);
   }
@@ -235,7 +263,7 @@ private:
   std::optional<Liveness> liveness;
   Assignment assignment;
   unsigned scalarSlots = 0, vectorSlots = 0;
-  bool needsSpareVgpr = false;
+  bool needsSpareVgpr = false, keepsTailsApart = false;
   unsigned attempts[kNumFiles] = {}, goals[kNumFiles] = {}, agprAttempts = 0, attemptsAtZero = 0;
   std::optional<Peak> peaks[kNumFiles];
 };

@@ -129,6 +129,11 @@ private:
       source.bits = constantBits(source.bits, spec);
       operands.push_back(source);
     }
+    if (llvm::any_of(llvm::drop_begin(operands, row.numResults),
+                     [&](Operand source) { return source.overlaps(newestLoad); }))
+      newestLoad = {};
+    if (row.isVmem() && row.numResults)
+      newestLoad = operands[0];
     reason = op.properties().reason;
     emit(row.opcode, operands)->modifiers = op.modifiers();
   }
@@ -234,13 +239,15 @@ private:
     startBlock();
   }
 
-  /// With no lane active, a few instructions cost less than the branch round them.
-  bool isCheapWithoutLanes(const MachineBlock &block) const {
+  /// With no lane active, a few instructions cost less than the branch round them. A load is then
+  /// waited for although it brings nothing. But one that may be skipped cannot be counted on, so a
+  /// wait for an earlier load would have to be for both.
+  bool isCheapWithoutLanes(const MachineBlock &block, bool followsLoad) const {
     constexpr size_t kMostInstructions = 8;
     return block.insts.size() <= kMostInstructions &&
-           llvm::none_of(block.insts, [](const MachineInst *inst) {
-             // A load would be waited for although it brings nothing.
-             return inst->row().has(flag::NeedsActiveLane | flag::Wait | flag::MayLoad) ||
+           llvm::none_of(block.insts, [&](const MachineInst *inst) {
+             return inst->row().has(flag::NeedsActiveLane | flag::Wait) ||
+                    (inst->row().has(flag::MayLoad) && !(followsLoad && inst->row().isVmem())) ||
                     inst->row().motion == Motion::Fence ||
                     (!inst->results().empty() && inst->results()[0].bank == Bank::Exec &&
                      inst->sources()[0].bank == Bank::Imm);
@@ -256,13 +263,14 @@ private:
                                               : s_cbranch_scc0,
                              {});
     unsigned first = startBlock();
+    bool followsLoad = newestLoad.isRegister();
     flattenArm(op, 0);
     if (op->getNumRegions() == 2) {
       MachineInst *overElse = emit(s_branch, {});
       std::exchange(skip, overElse)->modifiers.target = startBlock();
       flattenArm(op, 1);
     } else if (op.isDivergent() && first + 1 == code->blocks.size() &&
-               isCheapWithoutLanes(code->blocks[first])) {
+               isCheapWithoutLanes(code->blocks[first], followsLoad)) {
       std::vector<MachineInst *> &before = code->blocks[first - 1].insts;
       before.pop_back();
       llvm::append_range(before, code->blocks[first].insts);
@@ -299,6 +307,8 @@ private:
   const SpillLayout &layout;
   std::unique_ptr<MachineCode> code;
   Operand exec;
+  /// The result of the last load from memory, until something reads it.
+  Operand newestLoad;
   SourceLocation location = nullptr;
   const char *reason = nullptr;
 };

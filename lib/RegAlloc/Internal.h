@@ -27,10 +27,21 @@ struct Segment {
 /// Values that will share registers, each at a fixed offset, because copies join them.
 class Groups {
 public:
-  /// Reports two pinned values that need one register at once. Unless `joinPinned`, free values
-  /// stay apart from pinned ones.
+  enum class Joins {
+    Everything,
+    /// Free values stay apart from pinned ones.
+    FreeValues,
+    /// The same, and a part stays apart from a short tuple that lives far less long.
+    LikeLives,
+    /// Only free values, whole, on the edges of regions.
+    RegionEdges,
+  };
+  /// In dwords, and in positions.
+  static constexpr uint32_t kShortTuple = 4, kLongTail = 64;
+
+  /// Reports two pinned values that need one register at once.
   mlir::LogicalResult build(const Liveness &liveness, const Target &target,
-                            const RegisterBudget &budget, bool joinPinned);
+                            const RegisterBudget &budget, Joins joins);
 
   struct Place {
     uint32_t root, offset;
@@ -70,6 +81,7 @@ private:
   void addSegments(uint32_t number);
   void addSegmentsAtDefinition(uint32_t number, InstOp op);
   void addLaneClaims();
+  bool mayJoin(InstOp op, const Liveness::Variable &to, const Liveness::Variable &from) const;
   void collectAffinities(std::vector<Affinity> &affinities);
   mlir::LogicalResult pin(uint32_t number);
   template <typename Fn>
@@ -82,7 +94,7 @@ private:
   const Liveness *liveness = nullptr;
   const Target *target = nullptr;
   RegisterBudget budget;
-  bool joinPinned = true;
+  Joins joins = Joins::Everything;
   uint32_t numVariables = 0;
   std::vector<Node> nodes;
   std::vector<OwnSegment> segments;
@@ -105,10 +117,22 @@ struct Assignment {
   unsigned counts[kNumFiles] = {};
   /// The first of some SGPRs that no value ever has. They are among the count.
   unsigned spareSgprs = 0;
+  /// The most VGPRs in use at once, or 0 if there are too few to matter.
+  unsigned leastVgprs = 0;
   unsigned count(RegisterFile file) const { return counts[unsigned(file)]; }
 };
 Assignment assignRegisters(const Liveness &liveness, Groups &groups, const Target &target,
                            const RegisterBudget &budget, unsigned numSpareSgprs);
+
+/// Prepares for `Groups::Joins::LikeLives`.
+void extractLongTails(const Liveness &liveness);
+
+/// The op, or after a divergent region its `restore_exec`: only there are its results whole.
+mlir::Operation *endOfRegion(InstOp op);
+inline bool isUndef(mlir::Value value) {
+  InstOp source = definingInst(value);
+  return source && source.is(Opcode::undef);
+}
 
 /// Moves matrix accumulators to AGPRs until `excess` fewer VGPRs are live at the peak, or `room`
 /// AGPRs are taken. Returns whether it moved any.
@@ -120,8 +144,8 @@ public:
   explicit SpillCode(Kernel &kernel);
 
   /// Keeps in memory, across the region's edges, results that leave more than `limit` dwords.
-  /// Returns whether there were any.
-  bool demoteResults(RegisterFile file, unsigned limit);
+  /// `liveness` is kept up to date.
+  void demoteResults(std::optional<Liveness> &liveness, RegisterFile file, unsigned limit);
 
   /// A use that needs its value brought back, just before the op at `position`.
   struct Use {
@@ -129,25 +153,28 @@ public:
     uint32_t position;
     /// Zero where the use finds the value still in its register.
     uint32_t reloadAt = 0;
+    /// An `extract` that reloads just its own dwords, straight into its result.
+    bool takesOnlyItsPart = false;
   };
   void rewrite(const Liveness &liveness, mlir::Value value, llvm::ArrayRef<Use> uses);
   /// Erases the definitions that `rewrite` has left unused.
   void finishRewriting();
   /// Whether the value can be had again without a store.
   bool isRematerializable(mlir::Value value) const;
+  /// Whether some slot holds the value already, for all its life.
+  bool hasHome(mlir::Value value) const { return homes.contains(value); }
 
   /// Lets slots that are never live together share dwords. Returns the number of scalar dwords and
   /// of vector dwords. With `commit`, the ops get their final offsets.
   std::pair<unsigned, unsigned> layOut(const Liveness &liveness, bool commit);
 
 private:
+  class Demoter;
+
   unsigned newSlot(RegType type);
   void store(mlir::Value value, RegType type, unsigned slot, bool wholeWave = false);
   mlir::Value load(RegType type, unsigned slot, bool wholeWave = false);
   void setAfterDefinition(mlir::Value value);
-  void demote(InstOp region, llvm::ArrayRef<unsigned> indices);
-  mlir::Value loadSole(RegType type, unsigned slot);
-  void tidyDemoted();
 
   Kernel &kernel;
   InstBuilder b;
@@ -156,10 +183,7 @@ private:
   /// Reloads whose slot is overwritten while their value is still needed.
   llvm::SmallPtrSet<mlir::Operation *, 8> fleeting;
   llvm::SmallVector<mlir::Operation *> replaced;
-  /// While demoting: reloads that are the only readers of what their slot holds, and values whose
-  /// slot the end of a region overwrites.
-  llvm::SmallPtrSet<mlir::Operation *, 8> soleReaders;
-  llvm::SmallVector<mlir::Value> replacedInSlot;
+  llvm::DenseMap<mlir::Value, unsigned> homes;
 };
 
 /// Takes values out of `file` until at most `limit` dwords are live, as far as that can be done.

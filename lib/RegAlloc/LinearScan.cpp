@@ -22,6 +22,8 @@ struct Candidate {
   uint32_t root, firstRange, numRanges;
   uint32_t start, end;
   uint16_t width;
+  /// How many scans have put it too high.
+  uint8_t urgency = 0;
 };
 
 /// No one order packs every kernel well. Lower keys go first.
@@ -31,6 +33,12 @@ constexpr uint64_t (*kOrders[])(const Candidate &) = {
       constexpr uint32_t kShortLife = 16;
       uint64_t lifeClass = 31 - llvm::Log2_32((group.end - group.start) / kShortLife + 1);
       return uint64_t(256 - group.width) << 40 | lifeClass << 32 | group.start;
+    },
+    // What lives long lies together at the bottom, and the rest is by size.
+    [](const Candidate &group) -> uint64_t {
+      constexpr uint32_t kLongLife = 48;
+      return uint64_t(group.end - group.start < kLongLife) << 50 |
+             uint64_t(256 - group.width) << 40 | group.start;
     },
     [](const Candidate &group) -> uint64_t {
       return (uint64_t(1) << 48) - uint64_t(group.width) * (group.end - group.start);
@@ -53,12 +61,13 @@ public:
     result.registers.resize(isReadByValu.size());
   }
 
-  Assignment run(unsigned numSpareSgprs) {
+  Assignment run(unsigned spareSgprs) {
+    numSpareSgprs = spareSgprs;
     classifyGroups();
     collectCandidates();
     for (unsigned file = 0; file < kNumFiles; ++file)
       assign(RegisterFile(file));
-    reserveSpareSgprs(numSpareSgprs);
+
     for (uint32_t number = 0; number < liveness.variables.size(); ++number)
       if (!groups.isRoot(number)) {
         auto [root, offset] = groups.find(number);
@@ -122,27 +131,48 @@ private:
 
   /// Other orders are tried only where the first wastes registers that cost something.
   void assign(RegisterFile file) {
-    const unsigned &count = result.counts[unsigned(file)];
+    unsigned &count = result.counts[unsigned(file)];
+    std::vector<Candidate> &all = candidates[unsigned(file)];
     bool isScalar = file == RegisterFile::Scalar;
-    unsigned free =
-        isScalar ? budget.sgprs - std::min(budget.sgprs, 2u) : std::min(64u, budget.vgprs);
+    unsigned free = isScalar ? budget.sgprs : std::min(64u, budget.vgprs);
     spreadsScalars = isScalar && target.is(chips::Gfx1201);
     scan(file, 0);
     if (count > free && std::exchange(spreadsScalars, false))
       scan(file, 0);
-    if (count <= free)
-      return;
-    unsigned least = leastNeeded(file), best = 0, fewest = count, tried = 0;
-    unsigned limit = isScalar ? free : budget.vgprs;
+    unsigned limit = isScalar ? free : budget.vgprs,
+             least = count > free ? leastNeeded(file) + isScalar * numSpareSgprs : 0;
+    if (file == RegisterFile::Vector)
+      result.leastVgprs = least;
     // Where even the least is far too many, the count only has to show that.
-    while (least <= limit && (fewest > least + least / 32 + 1 || fewest > limit) &&
-           tried + 1 < std::size(kOrders)) {
-      scan(file, ++tried);
+    if (count <= free || least > limit)
+      return;
+
+    // The most registers that cost no more than the least does.
+    unsigned goal = least;
+    while (goal < limit &&
+           (file != RegisterFile::Vector ||
+            target.wavesByVectorRegisters(goal + 1) == target.wavesByVectorRegisters(least)))
+      ++goal;
+    Assignment best = result;
+    unsigned &fewest = best.counts[unsigned(file)], bestOrder = 0;
+    auto tryOrder = [&](unsigned strategy) {
+      scan(file, strategy);
       if (count < fewest)
-        best = tried, fewest = count;
+        best = result, bestOrder = strategy;
+    };
+    for (unsigned next = 1;
+         next < std::size(kOrders) && fewest > std::min(goal, least + least / 32 + 1); ++next)
+      tryOrder(next);
+    // What lands too high goes earlier in the next scan.
+    result = best;
+    constexpr unsigned kMostRescans = 6;
+    for (unsigned round = 0; round < kMostRescans && fewest > goal; ++round) {
+      for (Candidate &group : all)
+        group.urgency += result.registers[group.root] + group.width > goal;
+      tryOrder(bestOrder);
     }
-    if (best != tried)
-      scan(file, best);
+
+    result = std::move(best);
   }
 
   void scan(RegisterFile file, unsigned strategy) {
@@ -157,10 +187,15 @@ private:
     });
     order.clear();
     for (auto [number, group] : llvm::enumerate(candidates[index]))
-      order.emplace_back(isLowOnly[group.root] ? 0 : kOrders[strategy](group), number);
+      order.emplace_back(isLowOnly[group.root]
+                             ? 0
+                             : uint64_t(255 - group.urgency) << 56 | kOrders[strategy](group),
+                         number);
     llvm::sort(order);
     for (auto [key, number] : order)
       place(candidates[index][number], file);
+    if (file == RegisterFile::Scalar)
+      reserveSpareSgprs();
   }
 
   /// Bit i: some dword would land on a taken register if the group began at `64 * word + i`.
@@ -230,15 +265,15 @@ private:
         occupancy.take(reg + range.dword, range.count, range.start, range.end);
   }
 
-  /// The scalar file is the last to be scanned.
-  void reserveSpareSgprs(unsigned width) {
+  void reserveSpareSgprs() {
     auto isUnused = [&](unsigned reg) {
       return !(occupancy.taken(reg / 64, 0, liveness.ops.size()) >> reg % 64 & 3);
     };
     unsigned &first = result.spareSgprs, &count = result.counts[unsigned(RegisterFile::Scalar)];
-    while (first < count && !(isUnused(first) && isUnused(first + width - 2)))
+    first = 0;
+    while (first < count && !(isUnused(first) && isUnused(first + numSpareSgprs - 2)))
       first += 2;
-    count = std::max(count, first + width);
+    count = std::max(count, first + numSpareSgprs);
   }
 
   const Liveness &liveness;
@@ -251,6 +286,7 @@ private:
   std::vector<Range> ranges;
   std::vector<Candidate> candidates[kNumFiles];
   std::vector<std::pair<uint64_t, uint32_t>> order;
+  unsigned numSpareSgprs = 0;
   bool spreadsScalars = false;
   uint64_t valuPairs = 0, scalarPairs = 0;
   Assignment result;

@@ -5,8 +5,6 @@
 
 #include "Internal.h"
 
-#include "llvm/ADT/BitVector.h"
-
 #include <map>
 #include <queue>
 
@@ -20,11 +18,6 @@ unsigned SpillCode::newSlot(RegType type) {
   unsigned start = slotStarts.back();
   slotStarts.push_back(start + type.width(kernel.target()));
   return start;
-}
-
-static bool isUndef(Value value) {
-  InstOp source = definingInst(value);
-  return source && source.is(Opcode::undef);
 }
 
 void SpillCode::store(Value value, RegType type, unsigned slot, bool wholeWave) {
@@ -48,8 +41,7 @@ Value SpillCode::load(RegType type, unsigned slot, bool wholeWave) {
   return op.result();
 }
 
-/// A divergent region's results are whole only once EXEC is back.
-static Operation *endOfRegion(InstOp region) {
+Operation *endOfRegion(InstOp region) {
   Operation *end = region;
   if (region.isRegion() && region.isDivergent())
     while (!InstOp(end).is(Opcode::restore_exec))
@@ -70,150 +62,6 @@ void SpillCode::setAfterDefinition(Value value) {
   }
 }
 
-// Results in memory.
-
-void SpillCode::demote(InstOp region, ArrayRef<unsigned> indices) {
-  llvm::BitVector isDemoted(region->getNumResults());
-  SmallVector<std::pair<Value, Value>> arguments;
-  SmallVector<Value> overwritten;
-  for (unsigned index : indices) {
-    isDemoted.set(index);
-    Value result = region.result(index);
-    RegType type = typeOf(result);
-    // A value that is in memory already, and ends here, is updated in its own slot.
-    InstOp previous = region.is(Opcode::if_) && region->getNumRegions() == 1
-                          ? definingInst(region.operand(index + 1))
-                          : InstOp();
-    bool sharesSlot = previous && previous->getBlock() == region->getBlock() &&
-                      previous.result().getType() == type &&
-                      llvm::all_of(previous->getUsers(),
-                                   [&](Operation *user) {
-                                     Operation *top =
-                                         region->getBlock()->findAncestorOpInBlock(*user);
-                                     return top == region || top->isBeforeInBlock(region);
-                                   }) &&
-                      soleReaders.erase(previous);
-    unsigned slot = sharesSlot ? previous.modifiers().offset : newSlot(type);
-    if (sharesSlot) {
-      overwritten.push_back(previous.result());
-    } else if (region->getNumRegions() == 1) {
-      b.setBefore(region);
-      Value initial = region.forwardedOperands()[index].get();
-      // It is the store before a loop that keeps the slot live round the back edge.
-      store(region.is(Opcode::loop) && isUndef(initial) ? b.constant(0) : initial, type, slot);
-    }
-    for (unsigned arm = 0; arm < region->getNumRegions(); ++arm) {
-      // Even a value that goes round unchanged is stored, so that no branch takes over its slot.
-      b.setBefore(region.yield(arm));
-      store(region.yield(arm).forwardedOperands()[index].get(), type, slot);
-    }
-    if (Value argument = region.is(Opcode::loop) ? region.body().getArgument(index) : Value()) {
-      b.setToStart(region.body());
-      arguments.emplace_back(argument, loadSole(type, slot));
-    }
-    b.setAfter(endOfRegion(region));
-    if (result.use_empty())
-      continue;
-    Value reloaded = loadSole(type, slot);
-    result.replaceAllUsesWith(reloaded);
-    // The slot may be that of an enclosing loop, whose yield overwrites it.
-    if (sharesSlot)
-      overwritten.push_back(reloaded);
-  }
-  for (auto [argument, reloaded] : arguments) {
-    argument.replaceAllUsesWith(reloaded);
-    overwritten.push_back(reloaded);
-  }
-
-  auto dropForwarded = [&](InstOp op) {
-    SmallVector<Value> operands(op->getOperands().drop_back(op.forwardedOperands().size()));
-    for (auto [index, use] : llvm::enumerate(op.forwardedOperands()))
-      if (!isDemoted[index])
-        operands.push_back(use.get());
-    return operands;
-  };
-  SmallVector<Value> kept;
-  for (OpResult result : region->getResults())
-    if (!isDemoted[result.getResultNumber()])
-      kept.push_back(result);
-  b.setBefore(region);
-  InstOp narrower = b.create(region.opcode(), llvm::to_vector(ValueRange(kept).getTypes()),
-                             dropForwarded(region), region->getNumRegions());
-  narrower.properties() = region.properties();
-  for (unsigned arm = 0; arm < region->getNumRegions(); ++arm) {
-    region.yield(arm)->setOperands(dropForwarded(region.yield(arm)));
-    if (region.is(Opcode::loop))
-      region.body().eraseArguments(isDemoted);
-    narrower->getRegion(arm).takeBody(region->getRegion(arm));
-  }
-  for (auto [old, result] : llvm::zip(kept, narrower->getResults()))
-    old.replaceAllUsesWith(result);
-  region->erase();
-  llvm::append_range(replacedInSlot, overwritten);
-}
-
-Value SpillCode::loadSole(RegType type, unsigned slot) {
-  Value value = load(type, slot);
-  soleReaders.insert(value.getDefiningOp());
-  return value;
-}
-
-/// Drops the stores of what a slot holds already, and the reloads that nothing then needs.
-void SpillCode::tidyDemoted() {
-  kernel.body().walk([](Operation *op) {
-    InstOp source = op->getNumOperands() && InstOp(op).is(Opcode::spill)
-                        ? definingInst(op->getOperand(0))
-                        : InstOp();
-    if (source && source.is(Opcode::reload) &&
-        source.modifiers().offset == InstOp(op).modifiers().offset &&
-        source->getBlock() == op->getBlock())
-      op->erase();
-  });
-  // The stores before a yield overwrite a slot that a later one of them might still read.
-  for (Value old : std::exchange(replacedInSlot, {})) {
-    soleReaders.insert(old.getDefiningOp());
-    if (llvm::any_of(old.getUsers(), [](InstOp user) {
-          return user.is(Opcode::spill) || user.is(Opcode::yield) || user.is(Opcode::pack);
-        }))
-      fleeting.insert(old.getDefiningOp());
-  }
-  for (Operation *reload : std::exchange(soleReaders, {}))
-    if (reload->use_empty())
-      reload->erase();
-}
-
-bool SpillCode::demoteResults(RegisterFile file, unsigned limit) {
-  SmallVector<InstOp> regions;
-  kernel.body().walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (op->getNumRegions())
-      regions.push_back(op);
-  });
-  bool changed = false;
-  for (InstOp region : regions) {
-    SmallVector<unsigned> indices;
-    // A mask as the condition is read at the same moment.
-    unsigned total = file == RegisterFile::Scalar ? kernel.target().maskWidth() : 0;
-    unsigned all = total;
-    for (OpResult result : region->getResults())
-      all += fileOf(typeOf(result)) == file ? typeOf(result).width(kernel.target()) : 0;
-    // If some must go, those that stay should leave the body room to work in.
-    unsigned room = all > limit ? limit - limit / 4 : limit;
-    for (OpResult result : region->getResults())
-      if (RegType type = typeOf(result); fileOf(type) == file &&
-                                         (total += type.width(kernel.target())) > room &&
-                                         !type.isPhysical())
-        indices.push_back(result.getResultNumber());
-    if (!indices.empty())
-      demote(region, indices);
-    changed |= !indices.empty();
-  }
-  if (changed)
-    tidyDemoted();
-  return changed;
-}
-
-// Single values.
-
 bool SpillCode::isRematerializable(Value value) const {
   InstOp source = definingInst(value);
   if (!source || source->getNumResults() != 1 || typeOf(value).isPhysical())
@@ -224,14 +72,6 @@ bool SpillCode::isRematerializable(Value value) const {
     return typeOf(operand).is(Bank::Imm) || isUndef(operand);
   };
   return source.motion() == Motion::LaneWise && llvm::all_of(source->getOperands(), isAlwaysThere);
-}
-
-static bool isReadInInactiveLanes(Value value) {
-  return llvm::any_of(value.getUsers(), [](InstOp user) {
-    bool isView = user.is(Opcode::extract) || user.is(Opcode::pack) || user.is(Opcode::insert);
-    return user.row().has(flag::ReadsInactiveLanes) ||
-           (isView && isReadInInactiveLanes(user.result()));
-  });
 }
 
 void SpillCode::rewrite(const Liveness &liveness, Value value, ArrayRef<Use> uses) {
@@ -251,6 +91,8 @@ void SpillCode::rewrite(const Liveness &liveness, Value value, ArrayRef<Use> use
   unsigned slot = isReload ? source.modifiers().offset : 0;
   if (isReload || isRecomputed) {
     replaced.push_back(source);
+  } else if (hasHome(value)) {
+    slot = homes.lookup(value);
   } else {
     slot = newSlot(type);
     setAfterDefinition(value);
@@ -271,7 +113,7 @@ void SpillCode::rewrite(const Liveness &liveness, Value value, ArrayRef<Use> use
       b.setBefore(liveness.ops[at]);
       bool wholeWave = needsAllLanes && isDivergentAt(at);
       currentAt = at;
-      if (user.is(Opcode::extract) && at == use.position && !isRecomputed) {
+      if (use.takesOnlyItsPart && at == use.position && !isRecomputed) {
         RegType part = typeOf(user.result());
         bool takesItDirectly = part.isVector() == type.isVector();
         use.operand->set(
@@ -289,8 +131,10 @@ void SpillCode::rewrite(const Liveness &liveness, Value value, ArrayRef<Use> use
 
 void SpillCode::finishRewriting() {
   for (Operation *op : std::exchange(replaced, {}))
-    if (op->use_empty())
+    if (op->use_empty()) {
+      homes.erase(op->getResult(0));
       op->erase();
+    }
 }
 
 // Slots.

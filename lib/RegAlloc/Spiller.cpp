@@ -34,7 +34,7 @@ private:
     SmallVector<Use, 2> uses;
     /// Where its present stay in a register began, and the first use not yet passed.
     uint32_t since = 0, nextUse = 0;
-    bool wasEvicted = false, isRematerializable = false;
+    bool wasEvicted = false, isRematerializable = false, hasHome = false;
   };
 
   bool isSpillable(const Liveness::Variable &variable) const {
@@ -54,12 +54,14 @@ private:
       if (isTracked(variable)) {
         births[variable.start].push_back(number);
         states[number].isRematerializable = code.isRematerializable(variable.value);
+        states[number].hasHome = code.hasHome(variable.value);
       }
     for (uint32_t position = 0; position < liveness.ops.size(); ++position)
       if (InstOp op = liveness.ops[position])
         for (OpOperand &use : op->getOpOperands())
           if (isTracked(liveness.variable(use.get())))
-            states[liveness.numberOf(use.get())].uses.push_back({&use, position});
+            states[liveness.numberOf(use.get())].uses.push_back(
+                {&use, position, 0, op.is(Opcode::extract)});
   }
 
   /// The outermost loop that holds `inside` but not `outside`, or null. With `holdsEntry`, a
@@ -120,7 +122,7 @@ private:
       if (first != passed)
         distance = std::min<double>(distance, loop->yield - now + first->position - loop->entry);
     }
-    if (!state.wasEvicted && !state.isRematerializable)
+    if (!state.wasEvicted && !state.isRematerializable && !state.hasHome)
       cost += weight(liveness.variables[number].start);
     return distance / cost * (state.isRematerializable ? 4 : 1);
   }
@@ -160,12 +162,22 @@ private:
     return isSameSize && liveness.endOf(variable) <= position ? variable.width : 0;
   }
 
+  /// Each reload from scratch is a long wait, so parts that are read soon should come together.
+  bool isWorthReloadingWhole(uint32_t number) const {
+    const State &state = states[number];
+    unsigned width = liveness.variables[number].width,
+             later = state.nextUse + std::max(width / 4, 1u);
+    return file != RegisterFile::Scalar && 4 * width <= limit && later < state.uses.size() &&
+           state.uses[later].position - state.uses[state.nextUse].position <= 4 * width;
+  }
+
   void step(uint32_t position) {
     InstOp op = liveness.ops[position];
     SmallVector<uint32_t, 4> passing;
     for (uint32_t number : arrivals[position]) {
-      // An `extract` reloads only its own part, straight into its result.
-      if (op.is(Opcode::extract)) {
+      Use &use = states[number].uses[states[number].nextUse];
+      use.takesOnlyItsPart &= !isWorthReloadingWhole(number);
+      if (use.takesOnlyItsPart && use.position == position) {
         passing.push_back(number);
         continue;
       }

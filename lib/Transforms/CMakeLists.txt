@@ -1,3 +1,4 @@
 waveasm_library(WaveasmTransforms
-  SOURCES DependenceGraph.cpp FixFlags.cpp LowerExec.cpp Schedule.cpp ScopedCSE.cpp
+  SOURCES DependenceGraph.cpp FixFlags.cpp LowerExec.cpp MatrixOrder.cpp Rematerialize.cpp
+    Schedule.cpp ScopedCSE.cpp
   LINK WaveasmAnalysis WaveasmFinalize)

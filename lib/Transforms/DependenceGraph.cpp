@@ -140,7 +140,8 @@ void DependenceGraph::findDwords() {
     }
 }
 
-DependenceGraph::DependenceGraph(const Kernel &kernel) : target(kernel.target()), liveness(kernel) {
+DependenceGraph::DependenceGraph(const Target &target, const Liveness &liveness)
+    : target(target), liveness(liveness) {
   findDwords();
   uint32_t numPositions = liveness.ops.size();
   std::vector<Pressure> change(numPositions + 2);
@@ -195,7 +196,12 @@ DependenceGraph::DependenceGraph(const Kernel &kernel) : target(kernel.target())
 }
 
 void DependenceGraph::addStretch(uint32_t first, uint32_t end, Pressure liveIn) {
-  Stretch stretch{uint32_t(units.size()), 0, first, end, liveIn};
+  Stretch stretch{uint32_t(units.size()),
+                  0,
+                  first,
+                  end,
+                  liveIn,
+                  liveness.scopes[liveness.scopeAt[first]].loopDepth};
   OrderTracker tracker(*this);
   for (uint32_t position = first, length; position < end; position += length) {
     InstOp op = liveness.ops[position];
@@ -213,6 +219,7 @@ void DependenceGraph::addStretch(uint32_t first, uint32_t end, Pressure liveIn) 
     std::fill_n(&unitAt[position], length, unit);
     addUnit(op, stretch);
     tracker.add(op, unit);
+    stretch.isLeftToCompiler |= op.is(iglp_opt);
     if (op.is(sched_group_barrier))
       stretch.groups.push_back(unit);
   }
@@ -308,6 +315,11 @@ void DependenceGraph::addUnit(InstOp op, const Stretch &stretch) {
         allReads.push_back(dword);
   });
   if (unit.pipe == Pipe::Lds || unit.pipe == Pipe::Memory) {
+    if (op->getNumResults() == 1 && op.result().hasOneUse())
+      if (InstOp user = *op->user_begin();
+          user.is(pack) && user.operand(0) == op.result() && widest >= 4)
+        unit.restOfTuple =
+            liveness.variable(user.result()).width - liveness.variable(op.result()).width;
     // A wave moves 64 bytes a cycle.
     unit.busy = widest * target.waveSize / 16;
     unit.latency += unit.busy;

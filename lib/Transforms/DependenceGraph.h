@@ -24,7 +24,7 @@ struct Pressure {
 
 class DependenceGraph {
 public:
-  explicit DependenceGraph(const Kernel &kernel);
+  DependenceGraph(const Target &target, const Liveness &liveness);
 
   enum class Pipe : uint8_t { None, Vector, Transcendental, Matrix, Lds, Memory, Count };
 
@@ -40,6 +40,8 @@ public:
     uint32_t firstPredecessor, firstRead, firstSuccessor = 0;
     /// The dwords of its results that something reads.
     Pressure written;
+    /// The other dwords of a tuple that it is the first part of. Little else can use their place.
+    uint16_t restOfTuple = 0;
     uint16_t latency, busy;
     Pipe pipe;
   };
@@ -48,8 +50,11 @@ public:
     /// Its units, and its positions in `Liveness`.
     uint32_t firstUnit, endUnit, firstPosition, endPosition;
     Pressure liveIn;
+    unsigned loopDepth;
     /// Its sched_group_barrier ops.
     llvm::SmallVector<uint32_t, 0> groups;
+    /// It holds an iglp_opt, which asks the compiler to choose the order.
+    bool isLeftToCompiler = false;
   };
 
   llvm::ArrayRef<Edge> predecessors(uint32_t unit) const {
@@ -89,7 +94,7 @@ private:
   void placeViews(InstOp user, const Stretch &stretch, mlir::Block::iterator end);
 
   const Target &target;
-  Liveness liveness;
+  const Liveness &liveness;
   std::vector<Edge> allPredecessors, allSuccessors;
   std::vector<uint32_t> allReads;
   /// By cell of `Liveness`: the cell whose register it would share, and for those their last use.

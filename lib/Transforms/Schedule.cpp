@@ -2,10 +2,12 @@
 // registers where that matters. Then a list scheduler departs from it to issue loads early and to
 // fill stalls, as far as the registers that the base order needs anyway allow.
 
-#include "DependenceGraph.h"
+#include "MatrixOrder.h"
+#include "Rematerialize.h"
 #include "waveasm/Finalize/Latency.h"
 #include "waveasm/Transforms/Passes.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace mlir;
@@ -18,6 +20,11 @@ using Pipe = DependenceGraph::Pipe;
 
 /// Up to here every target runs its most waves, less a little for alignment.
 constexpr int kFreeVectors = 60;
+/// The rest are left for lane masks, which `lower-exec` adds.
+int freeScalars(const RegisterBudget &budget) { return int(budget.sgprs) * 3 / 4; }
+/// What the allocator takes beyond the live dwords.
+int roomForGaps(int vectors) { return std::clamp(vectors / 28, 4, 8); }
+constexpr double kWorstSlowdownForWaves = 1.4;
 
 /// Whether a unit is of the classes in a sched_group_barrier's mask (AMDGPUUsage, "LLVM IR
 /// Intrinsics").
@@ -34,39 +41,49 @@ bool isInClass(const InstInfo &row, unsigned mask) {
 
 class Scheduler {
 public:
-  Scheduler(Kernel &kernel, const RegisterBudget &budget)
-      : target(kernel.target()), budget(budget), graph(kernel), order(graph.units.size() - 1),
-        states(order.size()), readersLeft(graph.numDwords()) {}
+  Scheduler(Kernel &kernel, const Liveness &liveness, const RegisterBudget &budget)
+      : target(kernel.target()), budget(budget),
+        wavesByLds(target.wavesByLds(kernel.info.ldsBytes, kernel.info.largestWorkgroup())),
+        graph(target, liveness), order(graph.units.size() - 1), states(order.size()),
+        readersLeft(graph.numDwords()) {}
 
   void run() {
     std::iota(order.begin(), order.end(), 0);
-    std::vector<int> peaks;
     for (const Stretch &stretch : graph.stretches) {
       if (!stretch.groups.empty())
         orderByGroups(stretch);
       peaks.push_back(measure(stretch, baseOrder(stretch)).vectors);
     }
     // The fullest stretch first: the others need come down only as far as it can.
-    std::vector<unsigned> byPeak(peaks.size());
+    byPeak.resize(peaks.size());
     std::iota(byPeak.begin(), byPeak.end(), 0);
     llvm::stable_sort(byPeak, [&](unsigned a, unsigned b) { return peaks[a] > peaks[b]; });
-    int peak = 0, ceiling = budget.total - budget.total / 32;
+    int peak = 0;
     for (unsigned index : byPeak) {
-      const Stretch &stretch = graph.stretches[index];
-      bool keepsAuthorsOrder = graph.hasHints || !stretch.groups.empty();
-      if (peaks[index] > (keepsAuthorsOrder ? ceiling : std::max(peak, kFreeVectors)))
-        peaks[index] = lowerPressure(stretch, peaks[index], false);
+      if (peaks[index] > (keepsAuthorsOrder(index) ? ceiling : std::max(peak, kFreeVectors)))
+        lowerPressure(index, {});
       if (peaks[index] > ceiling)
-        peaks[index] = lowerPressure(stretch, peaks[index], true);
+        lowerPressure(index, {.regroups = true});
+      if (peaks[index] > ceiling)
+        lowerPressure(index, {.regroups = true, .delaysLoads = true});
       peak = std::max(peak, peaks[index]);
     }
 
-    limit = {vectorLimit(peak, ceiling), int(budget.sgprs) * 3 / 4};
-    for (const Stretch &stretch : graph.stretches) {
-      if (stretch.groups.empty() && stretch.endUnit - stretch.firstUnit > 2)
-        hideLatency(stretch);
-      graph.reorder(stretch, baseOrder(stretch));
+    limit = {vectorLimit(peak), freeScalars(budget)};
+    Timed best = hideLatency();
+    for (int goal = 0; (goal = nextStep(peak)) && lowerTo(goal);) {
+      limit.vectors = peak = goal;
+      Timed leaner = hideLatency();
+
+      // More waves make up for stalls, but not every launch has the waves.
+      if (leaner.cycles > best.cycles * kWorstSlowdownForWaves)
+        break;
+      best.order = std::move(leaner.order);
     }
+
+    order = std::move(best.order);
+    for (const Stretch &stretch : graph.stretches)
+      graph.reorder(stretch, baseOrder(stretch));
   }
 
 private:
@@ -81,17 +98,47 @@ private:
     return MutableArrayRef(order).slice(stretch.firstUnit, stretch.endUnit - stretch.firstUnit);
   }
 
+  bool keepsAuthorsOrder(unsigned index) const {
+    const Stretch &stretch = graph.stretches[index];
+    return (graph.hasHints && !stretch.isLeftToCompiler) || !stretch.groups.empty();
+  }
+
+  unsigned wavesWith(int vectors) const {
+    return std::min(target.wavesByVectorRegisters(vectors + roomForGaps(vectors)), wavesByLds);
+  }
+
   /// A little above what the kernel needs anyway, but never into the next step of occupancy.
-  int vectorLimit(int peak, int ceiling) const {
-    constexpr int kRoomForGaps = 4;
+  int vectorLimit(int peak) const {
     int most = std::min(std::max(kFreeVectors, peak + peak / 16), ceiling);
     // Beyond the VGPRs, every value more is a copy to an AGPR.
-    if (int vgprs = budget.vgprs - 2 * kRoomForGaps; peak <= vgprs)
+    if (int vgprs = budget.vgprs - 8; peak <= vgprs)
       most = std::min(most, vgprs);
-    while (most > peak && target.wavesByVectorRegisters(most + kRoomForGaps) <
-                              target.wavesByVectorRegisters(peak + kRoomForGaps))
+    while (most > peak && wavesWith(most) < wavesWith(peak))
       --most;
     return std::max(most, peak);
+  }
+
+  /// The most registers that run more waves than `peak` does, or 0.
+  int nextStep(int peak) const {
+    for (int goal = peak; goal >= std::max(kFreeVectors, peak * 2 / 3); --goal)
+      if (wavesWith(goal) > wavesWith(peak))
+        return goal;
+    return 0;
+  }
+
+  /// Whether every stretch can come down to `goal`. Prefetches give way only for the last few
+  /// registers, and `hideLatency` then issues as many of them early as there is room for.
+  bool lowerTo(int goal) {
+    constexpr int kNearMiss = 2;
+    return llvm::all_of(byPeak, [&](unsigned index) {
+      if (peaks[index] > goal && !keepsAuthorsOrder(index)) {
+        lowerPressure(index, {.regroups = true});
+        // The room for gaps is a guess, so a near miss is worth a try as it is.
+        if (peaks[index] > goal + kNearMiss && peaks[index] <= goal + goal / 10)
+          lowerPressure(index, {.regroups = true, .delaysLoads = true});
+      }
+      return peaks[index] <= goal + kNearMiss;
+    });
   }
 
   // Simulation.
@@ -190,9 +237,29 @@ private:
     return readsOne && !states[unit].isDone && graph.units[unit].pipe != Pipe::Memory;
   }
 
+  struct Means {
+    bool regroups = false, delaysLoads = false;
+  };
+
   /// What takes registers waits until it is needed, and what frees them goes as soon as it can.
   /// A load from memory is the author's prefetch, so it waits only as a last resort.
-  int lowerPressure(const Stretch &stretch, int peak, bool delaysLoads) {
+  void lowerPressure(unsigned number, Means means) {
+    const Stretch &stretch = graph.stretches[number];
+    SmallVector<uint32_t, 0> list(baseOrder(stretch));
+    bool hasProducts = means.regroups && llvm::any_of(list, [&](uint32_t unit) {
+                         return graph.units[unit].pipe == Pipe::Matrix;
+                       });
+    if (hasProducts)
+      regroupProducts(graph, list);
+    else if (means.regroups && !means.delaysLoads)
+      return;
+    auto waits = [&](uint32_t unit) {
+      Pipe pipe = graph.units[unit].pipe;
+      // The products lead. What only seems to free registers may be a step of loading a factor.
+      if (hasProducts && pipe != Pipe::Memory)
+        return pipe != Pipe::Matrix && graph.units[unit].written.vectors > 0;
+      return growth(unit).vectors > 0 && (means.delaysLoads || pipe != Pipe::Memory);
+    };
     start(stretch);
     SmallVector<uint32_t> released;
     auto release = [&](uint32_t unit) {
@@ -209,13 +276,12 @@ private:
             demand(next, release);
         }
     };
-    ArrayRef<uint32_t> base = baseOrder(stretch);
+    ArrayRef<uint32_t> base = list;
     for (auto [index, unit] : llvm::enumerate(base))
       states[unit].index = index;
     for (uint32_t index = 0; index < base.size(); ++index) {
       uint32_t unit = base[index];
-      if (states[unit].isDone ||
-          (growth(unit).vectors > 0 && (delaysLoads || graph.units[unit].pipe != Pipe::Memory)))
+      if (states[unit].isDone || waits(unit))
         continue;
       // A barrier or a store would force out every load that waits. Their users come with them.
       auto isForcedOut = [&](const DependenceGraph::Edge &edge) {
@@ -227,13 +293,14 @@ private:
             issueWithUsers(later);
       issueWithUsers(unit);
     }
-    for (uint32_t unit : baseOrder(stretch))
+    for (uint32_t unit : base)
       demand(unit);
-    SmallVector<uint32_t> candidate(result.begin(), result.end());
-    int lowered = measure(stretch, candidate).vectors;
-    if (lowered < peak)
-      llvm::copy(candidate, baseOrder(stretch).begin());
-    return std::min(lowered, peak);
+    list.assign(result.begin(), result.end());
+
+    if (int lowered = measure(stretch, list).vectors; lowered < peaks[number]) {
+      peaks[number] = lowered;
+      llvm::copy(list, baseOrder(stretch).begin());
+    }
   }
 
   // Latency.
@@ -255,6 +322,7 @@ private:
     Pressure change = growth(unit);
     if (change.vectors <= 0 && change.scalars <= 0)
       return true;
+    change.vectors += graph.units[unit].restOfTuple;
     Pressure worst = basePeak(head, states[unit].index);
     worst += live - profile[head];
     return (change.vectors <= 0 || worst.vectors + change.vectors <= limit.vectors) &&
@@ -279,8 +347,25 @@ private:
         states[unit].due = std::min(states[unit].due, states[next].due - int32_t(delay));
   }
 
-  void hideLatency(const Stretch &stretch) {
-    MutableArrayRef<uint32_t> base = baseOrder(stretch);
+  struct Timed {
+    std::vector<uint32_t> order;
+    /// With a guess at the trips of loops.
+    double cycles = 0;
+  };
+
+  Timed hideLatency() {
+    Timed timed{order};
+    for (const Stretch &stretch : graph.stretches)
+      if (stretch.groups.empty() && stretch.endUnit - stretch.firstUnit > 2) {
+        timed.cycles += std::ldexp(hideLatency(stretch), 4 * std::min(stretch.loopDepth, 8u));
+        llvm::copy(result, timed.order.begin() + stretch.firstUnit);
+      }
+    return timed;
+  }
+
+  /// Leaves the order in `result`, and returns its cycles.
+  int32_t hideLatency(const Stretch &stretch) {
+    ArrayRef<uint32_t> base = baseOrder(stretch);
     measure(stretch, base);
     blockPeaks.assign(profile.size() / kBlock + 1, {});
     for (auto [index, pressure] : llvm::enumerate(profile))
@@ -303,14 +388,21 @@ private:
     auto startOf = [&](uint32_t unit) {
       return std::max({now, states[unit].ready, pipeFree[unsigned(pipeOf(unit))]});
     };
+    // Beyond 256 VGPRs, gfx1250 needs an s_set_vgpr_msb between a load and a product.
+    Pipe last = Pipe::None;
+    constexpr int32_t kSwitch = 12;
+    auto switchCost = [&,
+                       isBanked = target.is(chips::Gfx1250) && limit.vectors > 256](uint32_t unit) {
+      return isBanked && pipeOf(unit) != Pipe::None && pipeOf(unit) != last ? kSwitch : 0;
+    };
     for (uint32_t head = 0, offered = 0; head < base.size();) {
       for (; offered < base.size() && offered < head + kWindow; ++offered)
         if (!states[base[offered]].predecessorsLeft)
           offer(base[offered]);
       uint32_t best = base[head];
-      int32_t bestStart = startOf(best) + 1;
+      int32_t bestStart = startOf(best) + switchCost(best) + 1;
       for (uint32_t unit : llvm::reverse(ArrayRef(candidates).take_back(kMostCandidates))) {
-        if (int32_t begin = startOf(unit);
+        if (int32_t begin = startOf(unit) + switchCost(unit);
             begin < bestStart && (unit == base[head] || fits(unit, head))) {
           best = unit;
           if ((bestStart = begin) == now)
@@ -327,19 +419,24 @@ private:
           offer(next);
       }
       if (pipeOf(best) != Pipe::None)
-        pipeFree[unsigned(pipeOf(best))] = now + graph.units[best].busy;
+        pipeFree[unsigned(last = pipeOf(best))] = now + graph.units[best].busy;
       now += graph.units[best].busy ? issueTime : 0;
       while (head < base.size() && states[base[head]].isDone)
         ++head;
     }
-    llvm::copy(result, base.begin());
+    return now;
   }
 
   const Target &target;
   const RegisterBudget &budget;
   /// A CDNA wave issues every fourth cycle.
   const int32_t issueTime = target.is(chips::Cdna) ? 4 : 1;
+  const int ceiling = budget.total - budget.total / 32;
+  const unsigned wavesByLds;
   DependenceGraph graph;
+  /// By stretch: the most vector dwords that its base order has live.
+  std::vector<int> peaks;
+  std::vector<unsigned> byPeak;
   std::vector<uint32_t> order, result, candidates;
   std::vector<State> states;
   std::vector<uint32_t> readersLeft;
@@ -349,6 +446,12 @@ private:
 
 } // namespace
 
-void schedule(Kernel &kernel, const RegisterBudget &budget) { Scheduler(kernel, budget).run(); }
+void schedule(Kernel &kernel, const RegisterBudget &budget) {
+  std::optional<Liveness> liveness(kernel);
+  if (rematerialize(kernel, *liveness,
+                    {std::min<int>(kFreeVectors, budget.vgprs), freeScalars(budget)}))
+    liveness.emplace(kernel);
+  Scheduler(kernel, *liveness, budget).run();
+}
 
 } // namespace waveasm

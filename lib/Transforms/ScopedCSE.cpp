@@ -1,5 +1,6 @@
 // Common-subexpression and dead-code elimination over the region tree.
 
+#include "waveasm/Analysis/Liveness.h"
 #include "waveasm/Transforms/Passes.h"
 
 using namespace mlir;
@@ -49,8 +50,7 @@ public:
       op.prefetch();
       for (Region &region : op->getRegions())
         visit(region.front(), op.isDivergent() ? depth + 1 : execDepth);
-      // A change of MODE changes what float instructions compute.
-      if (op.row().motion == Motion::Fence && op.row().name.starts_with("s_setreg"))
+      if (setsHardwareRegister(op))
         ++modeEpoch;
       if (!isShareable(op))
         continue;

@@ -14,6 +14,13 @@ namespace waveasm {
 enum class RegisterFile : uint8_t { Vector, Accumulator, Scalar };
 inline RegisterFile fileOf(RegType type) { return RegisterFile(std::min(type.bank(), Bank::Sgpr)); }
 
+/// Whether some instruction reads the value, or a view of it, in lanes that EXEC leaves out.
+bool isReadInInactiveLanes(mlir::Value value);
+/// Whether the op is an s_setreg, which may change what float instructions compute.
+inline bool setsHardwareRegister(InstOp op) {
+  return op.row().motion == Motion::Fence && op.row().name.starts_with("s_setreg");
+}
+
 class Liveness {
 public:
   explicit Liveness(const Kernel &kernel);
