@@ -163,15 +163,19 @@ private:
     for (unsigned next = 1;
          next < std::size(kOrders) && fewest > std::min(goal, least + least / 32 + 1); ++next)
       tryOrder(next);
-    // What lands too high goes earlier in the next scan.
-    result = best;
-    constexpr unsigned kMostRescans = 6;
-    for (unsigned round = 0; round < kMostRescans && fewest > goal; ++round) {
+    // A near miss is worth more tries, in each of which what landed too high goes earlier.
+    constexpr unsigned kNearMiss = 6, kRounds = 9, kMostPlacements = 32768;
+    int scansLeft = kMostPlacements / (all.size() + 1);
+    for (unsigned tried = 0, first = bestOrder;
+         tried < std::size(kOrders) && fewest > goal && fewest <= goal + kNearMiss; ++tried) {
       for (Candidate &group : all)
-        group.urgency += result.registers[group.root] + group.width > goal;
-      tryOrder(bestOrder);
+        group.urgency = 0;
+      for (unsigned round = 0; round < kRounds && fewest > goal && scansLeft-- > 0; ++round) {
+        tryOrder((first + tried) % std::size(kOrders));
+        for (Candidate &group : all)
+          group.urgency += result.registers[group.root] + group.width > goal;
+      }
     }
-
     result = std::move(best);
   }
 

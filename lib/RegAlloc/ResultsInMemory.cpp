@@ -96,7 +96,8 @@ private:
       if (!slot || slotOf(use.get()) == slot)
         continue;
       // It is the store before a loop that keeps the slot live round the back edge.
-      bool needsValue = edge.is(Opcode::loop) && isUndef(use.get());
+      bool needsValue = edge.is(Opcode::loop) && isUndef(use.get()) &&
+                        !edge.body().getArgument(result.getResultNumber()).use_empty();
       code.store(needsValue ? b.constant(0) : use.get(), typeOf(result), *slot);
       written.insert(*slot);
     }

@@ -237,12 +237,23 @@ Selector::Selected Selector::multiplyWide(Node &node, Node *addend, Node &user) 
   return {low, high};
 }
 
+/// A scaled 32-bit index of two or three addresses: a multiply-add for each is fewer instructions.
+bool Selector::joinsEachAdd(Node &shift) {
+  const Slot &own = slot(&shift);
+  return shift.type == gen::kI64 && !shift.uniform && own.uses > 1 && own.uses <= 3 &&
+         !own.isMoreThanAdded &&
+         (shift.operand(0)->is(Op::ZExt) || shift.operand(0)->is(Op::SExt)) &&
+         (isNarrowProduct(shift, false) || isNarrowProduct(shift, true));
+}
+
 Selector::Selected Selector::addWide(Node &node) {
   Node *lhs = node.operand(0), *rhs = node.operand(1);
   bool isSub = node.is(Op::Sub), hasShiftAdd = info(v_lshl_add_u64).existsOn(target);
   if (!isSub && !node.uniform)
     for (auto [scaled, other] : {std::pair(lhs, rhs), std::pair(rhs, lhs)}) {
-      Node *amount = absorb(scaled, Op::Shl) ? scaled->operand(1) : nullptr;
+      Node *amount = absorb(scaled, Op::Shl) || (scaled->is(Op::Shl) && joinsEachAdd(*scaled))
+                         ? scaled->operand(1)
+                         : nullptr;
       bool isNarrow = amount && (isNarrowProduct(*scaled, false) || isNarrowProduct(*scaled, true));
       bool isExtended =
           amount && scaled->operand(0)->op >= Op::ZExt && scaled->operand(0)->op <= Op::SExt;

@@ -90,6 +90,8 @@ void Selector::survey(gen::Body &body) {
         continue;
       ++slot(operand).uses;
       slot(operand).lastUser = node;
+      slot(operand).isMoreThanAdded |=
+          node->uniform || (!node->is(Op::Add) && !node->is(Op::Offset));
       slot(operand).needsConverting |=
           node->type != gen::kF32 || node->op < Op::FAdd || node->op > Op::Fma;
     }
@@ -127,6 +129,8 @@ bool Selector::staysLazy(Node &node) {
     return node.uniform;
   case Op::Inst:
     return isWidenedHalf(node) && !slot(&node).needsConverting;
+  case Op::Shl:
+    return joinsEachAdd(node);
   case Op::Xor:
     return node.type == gen::kI1 && node.operand(1)->isConstant();
   default:

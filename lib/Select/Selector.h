@@ -42,6 +42,8 @@ private:
     bool isWaiting = false;
     /// Some user is not f32 arithmetic, which can widen an f16 source by itself.
     bool needsConverting = false;
+    /// Some user is not a per-lane add.
+    bool isMoreThanAdded = false;
     /// For a region or an Inst: the first of its Result nodes, which are chained through this.
     Node *nextResult = nullptr;
   };
@@ -112,6 +114,7 @@ private:
   Value fuseScalar(Node &node);
   Value multiply(Node &node, Node *lhs, Node *rhs);
   Selected selectWide(Node &node);
+  bool joinsEachAdd(Node &shift);
   Selected addWide(Node &node);
   Selected multiplyWide(Node &node, Node *addend, Node &user);
   Selected shiftWide(Node &node);

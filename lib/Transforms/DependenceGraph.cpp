@@ -279,6 +279,20 @@ static const InstInfo &slowestRow(InstOp op) {
   return info(op.isRegion() || typeOf(op.result()).isVector() ? v_mov_b32 : s_mov_b32);
 }
 
+/// Little else fits beside half of a wide tuple, so the first load of one takes nearly all of it.
+void DependenceGraph::countWithFirstPart(InstOp load, const Stretch &stretch) {
+  uint32_t first = UINT32_MAX;
+  for (Value part : load->user_begin()->getOperands())
+    if (uint32_t position = liveness.variable(part).start;
+        position >= stretch.firstPosition && part.hasOneUse())
+      first = std::min(first, position);
+  if (uint32_t other = unitAt[first];
+      other + 1 < units.size() && other < kPlaced && units[other].pipe == units.back().pipe) {
+    units[other].written.vectors += std::exchange(units.back().written.vectors, 1) - 1;
+    addEdge(other, 0);
+  }
+}
+
 void DependenceGraph::addUnit(InstOp op, const Stretch &stretch) {
   const InstInfo &row = slowestRow(op);
   uint32_t index = units.size();
@@ -315,11 +329,8 @@ void DependenceGraph::addUnit(InstOp op, const Stretch &stretch) {
         allReads.push_back(dword);
   });
   if (unit.pipe == Pipe::Lds || unit.pipe == Pipe::Memory) {
-    if (op->getNumResults() == 1 && op.result().hasOneUse())
-      if (InstOp user = *op->user_begin();
-          user.is(pack) && user.operand(0) == op.result() && widest >= 4)
-        unit.restOfTuple =
-            liveness.variable(user.result()).width - liveness.variable(op.result()).width;
+    if (unit.written.vectors >= 4 && op->hasOneUse() && InstOp(*op->user_begin()).is(pack))
+      countWithFirstPart(op, stretch);
     // A wave moves 64 bytes a cycle.
     unit.busy = widest * target.waveSize / 16;
     unit.latency += unit.busy;

@@ -40,8 +40,7 @@ public:
     uint32_t firstPredecessor, firstRead, firstSuccessor = 0;
     /// The dwords of its results that something reads.
     Pressure written;
-    /// The other dwords of a tuple that it is the first part of. Little else can use their place.
-    uint16_t restOfTuple = 0;
+
     uint16_t latency, busy;
     Pipe pipe;
   };
@@ -89,6 +88,7 @@ private:
   unsigned lengthAt(uint32_t position) const;
   void addStretch(uint32_t first, uint32_t end, Pressure liveIn);
   void addUnit(InstOp op, const Stretch &stretch);
+  void countWithFirstPart(InstOp load, const Stretch &stretch);
   void addDataEdges(mlir::Value value, InstOp user, const Stretch &stretch);
   void addEdge(uint32_t from, uint32_t delay);
   void placeViews(InstOp user, const Stretch &stretch, mlir::Block::iterator end);

@@ -322,7 +322,7 @@ private:
     Pressure change = growth(unit);
     if (change.vectors <= 0 && change.scalars <= 0)
       return true;
-    change.vectors += graph.units[unit].restOfTuple;
+
     Pressure worst = basePeak(head, states[unit].index);
     worst += live - profile[head];
     return (change.vectors <= 0 || worst.vectors + change.vectors <= limit.vectors) &&

@@ -133,19 +133,30 @@ Divided divideLowDwords(Value x, uint64_t limit, Value divisor) {
   return {quotient.resize(kI64), remainder.resize(kI64)};
 }
 
+/// A hash or a product with a large constant, whose high dword is hardly ever zero.
+bool isLikelyWide(const Node &value) {
+  return value.is(Op::Xor) ||
+         (value.is(Op::Mul) && value.operand(1)->isConstant() &&
+          !llvm::isInt<33>(value.operand(1)->signedValue())) ||
+         value.facts.min > int64_t(UINT32_MAX);
+}
+
 Divided divideQwords(Value x, Value divisor) {
-  // Most 64-bit divisions are of indices that turn out to be small.
-  Nodes results = x.builder().ifElse((x.high() | divisor.high()).equals(0).node,
-                                     [&] {
-                                       Divided narrow = divideLowDwords(x, UINT32_MAX, divisor);
-                                       return Nodes{narrow.quotient.node, narrow.remainder.node};
-                                     },
-                                     [&] {
-                                       Divided wide = x.builder().target().is(chips::Cdna)
-                                                          ? divideThroughDoubles(x, divisor)
-                                                          : divideThroughIntegers(x, divisor);
-                                       return Nodes{wide.quotient.node, wide.remainder.node};
-                                     });
+  Builder &b = x.builder();
+  auto divideWide = [&] {
+    return b.target().is(chips::Cdna) ? divideThroughDoubles(x, divisor)
+                                      : divideThroughIntegers(x, divisor);
+  };
+  if (isLikelyWide(*x.node) || isLikelyWide(*divisor.node))
+    return divideWide();
+  // Most 64-bit divisions are of indices that turn out to be small. If one lane needs the long way
+  // then all take it, which costs them nothing.
+  Node *wideLanes = b.ballot(b.bitNot((x.high() | divisor.high()).equals(0).node));
+  auto nodesOf = [](Divided result) { return Nodes{result.quotient.node, result.remainder.node}; };
+  Nodes results = b.ifElse(
+      x.wrap(wideLanes).equals(0).node,
+      [&] { return nodesOf(divideLowDwords(x, UINT32_MAX, divisor)); },
+      [&] { return nodesOf(divideWide()); });
   return {x.wrap(results[0]), x.wrap(results[1])};
 }
 

@@ -1,6 +1,7 @@
-// Unrolls short loops, turns short branches into selects, and scales carried indices. It copies the
-// graph through the builder, so each copy of a body is folded with what is known of it.
+// Unrolls loops, joins branches or turns them into selects, and scales carried indices. It copies
+// the graph through the builder, so each copy of a body is folded with what is known of it.
 
+#include "ReshapePlans.h"
 #include "ScaledCarries.h"
 #include "Steps.h"
 
@@ -10,127 +11,9 @@
 namespace waveasm::gen {
 namespace {
 
-/// In nodes that cost an instruction.
-constexpr uint64_t kMostUnrolled = 800, kMostPartlyUnrolled = 96, kMostSpeculated = 8;
-
-bool isFree(const Node &node) {
-  return node.op <= Op::AnyExt || node.is(Op::FNeg) || node.is(Op::FAbs) || node.is(Op::Yield);
-}
-
-/// The trips of a loop whose counter has constant bounds and step.
-std::optional<uint64_t> tripCount(const Node &loop) {
-  const Node &yield = *loop.bodies[0]->terminator(), &test = *yield.operand(0);
-  if (test.isConstant(0))
-    return 1;
-  if (!test.is(Op::Cmp) || !test.operand(1)->isConstant())
-    return std::nullopt;
-  const Node *tested = test.operand(0),
-             *counter = tested->is(Op::Add) ? tested->operand(0) : tested;
-  if (!counter->is(Op::Param) || counter->body != loop.bodies[0])
-    return std::nullopt;
-  const Node *initial = loop.operand(counter->imm), *next = yield.operand(counter->imm + 1);
-  if (!initial || !initial->isConstant() || !next->is(Op::Add) || next->operand(0) != counter ||
-      !next->operand(1)->isConstant() || (tested != counter && tested != next))
-    return std::nullopt;
-
-  // Small non-negative numbers, so that signedness and wrapping do not arise.
-  int64_t step = next->operand(1)->signedValue(), bound = test.operand(1)->signedValue();
-  if (!llvm::isUInt<30>(initial->imm) || !llvm::isUInt<30>(bound) || step <= 0 ||
-      !llvm::isUInt<29>(step))
-    return std::nullopt;
-  int64_t distance = bound - initial->imm - (tested == next ? step : 0);
-  switch (Predicate(test.imm)) {
-  case Predicate::Ne:
-    return distance >= 0 && distance % step == 0 ? std::optional(1 + distance / step)
-                                                 : std::nullopt;
-  case Predicate::Slt:
-  case Predicate::Ult:
-    return 1 + llvm::divideCeil(std::max<int64_t>(distance, 0), step);
-  default:
-    return std::nullopt;
-  }
-}
-
-struct Plan {
-  /// For a loop: copies of its body. For an `if`: nothing.
-  uint32_t copies = 1;
-  bool dissolves = false;
-};
-
-class Planner {
-public:
-  Planner(const Graph &graph, const std::vector<bool> &live) : graph(graph), live(live) {}
-
-  /// By region id. Empty if nothing is to change.
-  llvm::DenseMap<uint32_t, Plan> plans;
-
-  struct Size {
-    uint64_t nodes = 0;
-    bool isPure = true, hasLoop = false, hasLoad = false, hasHint = false;
-  };
-
-  /// Of the nodes with ids in the range, after the changes planned for them.
-  Size measure(uint32_t first, uint32_t end) {
-    Size size;
-    for (uint32_t id = first; id < end; ++id) {
-      graph.prefetch(id + Graph::kPrefetchDistance, live);
-      // Nothing inside a dead region is live.
-      if (!live[id])
-        continue;
-      const Node &node = *graph.nodes[id];
-      if (!node.isRegion()) {
-        if (isFree(node))
-          continue;
-        ++size.nodes;
-        size.isPure &= !node.isAnchored() && !node.is(Op::FirstLane);
-        size.hasLoad |= node.is(Op::Access) && node.type != kVoid;
-        size.hasHint |= node.is(Op::Inst) && info(node.opcode).motion == Motion::Fence;
-        continue;
-      }
-      uint32_t last = node.bodies.back()->terminator()->id;
-      Size inner = measure(id + 1, last);
-      Plan plan = node.is(Op::Loop) ? planLoop(node, inner) : planIf(node, inner);
-      if (plan.dissolves || plan.copies > 1)
-        plans[id] = plan;
-      size.nodes += inner.nodes * plan.copies + 2;
-      size.isPure &= inner.isPure && plan.dissolves;
-      size.hasLoop |= inner.hasLoop || (node.is(Op::Loop) && !plan.dissolves);
-      size.hasLoad |= inner.hasLoad;
-      size.hasHint |= inner.hasHint;
-      id = last;
-    }
-    return size;
-  }
-
-private:
-  static Plan planLoop(const Node &loop, const Size &body) {
-    std::optional<uint64_t> trips = tripCount(loop);
-    if (!trips || ((loop.flags & KeepRolled || body.hasLoop) && *trips > 1))
-      return {};
-    if (*trips == 1 || *trips * body.nodes <= kMostUnrolled)
-      return {uint32_t(*trips), true};
-    // Several trips in one body let their loads overlap.
-    for (uint32_t copies : {8, 4, 3, 2})
-      if (!body.hasHint && *trips % copies == 0 && copies * body.nodes <= kMostPartlyUnrolled)
-        return {copies, false};
-    return {};
-  }
-
-  static Plan planIf(const Node &region, const Size &arms) {
-    uint64_t selects = 0;
-    for (const Node *value : region.bodies[0]->terminator()->operands())
-      selects += value ? value->type.dwords() : 0;
-    return {1, arms.isPure && arms.nodes + selects <= kMostSpeculated + 2};
-  }
-
-  const Graph &graph;
-  const std::vector<bool> &live;
-};
-
 class Copier {
 public:
-  Copier(const Graph &source, const std::vector<bool> &live,
-         const llvm::DenseMap<uint32_t, Plan> &plans,
+  Copier(const Graph &source, const std::vector<bool> &live, const Plans &plans,
          const llvm::DenseMap<uint32_t, uint32_t> &factors, Graph &target)
       : source(source), live(live), plans(plans), factors(factors), b(target),
         copies(source.nodes.size()) {}
@@ -140,9 +23,15 @@ public:
     for (uint32_t id = first; id < end; ++id) {
       const Node &node = *source.nodes[id];
       if (node.isRegion()) {
-        if (live[id])
-          results[id] = node.is(Op::Loop) ? copyLoop(node) : copyIf(node);
-        id = node.bodies.back()->terminator()->id;
+        if (live[id] && node.is(Op::If) && plans.lookup(id).joined) {
+          id = endOf(copyJoined(node));
+          continue;
+        }
+        if (live[id]) {
+          Nodes values = node.is(Op::Loop) ? copyLoop(node) : copyIf(node);
+          results[id] = std::move(values);
+        }
+        id = endOf(node);
       } else if (!live[id] || node.op <= Op::Param) {
         continue;
       } else if (node.is(Op::Result) && node.operand(0)->isRegion()) {
@@ -157,6 +46,8 @@ public:
   }
 
 private:
+  static uint32_t endOf(const Node &region) { return region.bodies.back()->terminator()->id; }
+
   /// Leaves are copied on demand, since the body that made one may be skipped.
   Node *copyOf(const Node *node) {
     if (node && node->op < Op::Param && !copies[node->id])
@@ -195,13 +86,115 @@ private:
   Nodes copyIf(const Node &node) {
     Node *condition = copyOf(node.operand(0));
     b.location = node.location;
-    if (!plans.contains(node.id) || condition->isConstant())
+    if (!plans.lookup(node.id).dissolves || condition->isConstant())
       return b.ifElse(
           condition, [&] { return copyBody(node, 0); }, [&] { return copyBody(node, 1); });
     Nodes values = copyBody(node, 0), others = copyBody(node, 1);
     for (auto [value, other] : llvm::zip(values, others))
       value = b.select(condition, value, other);
     return values;
+  }
+
+  /// Makes one `if` of a chain, and returns the last of it. What lies between them is copied into
+  /// each arm, and once more after the whole for later users.
+  const Node &copyJoined(const Node &first) {
+    llvm::SmallVector<const Node *> chain;
+    for (const Node *region = &first; region; region = plans.lookup(region->id).joined)
+      chain.push_back(region);
+    auto follow = [&](llvm::function_ref<Nodes(const Node &)> resultsOf) {
+      Nodes all;
+      for (auto [index, region] : llvm::enumerate(chain)) {
+        if (index)
+          copyRange(endOf(*chain[index - 1]) + 1, region->id);
+        Nodes own = resultsOf(*region);
+        all.append(own);
+        results[region->id] = std::move(own);
+      }
+      return all;
+    };
+    auto copyArms = [&](unsigned arm) {
+      return follow([&](const Node &region) { return copyBody(region, arm); });
+    };
+    b.location = first.location;
+    Nodes all = b.ifElse(
+        copyOf(first.operand(0)), [&] { return copyArms(0); }, [&] { return copyArms(1); });
+    llvm::ArrayRef<Node *> rest = all;
+    follow([&](const Node &region) {
+      Nodes own(rest.take_front(region.bodies[0]->terminator()->numOperands));
+      rest = rest.drop_front(own.size());
+      return own;
+    });
+    return *chain.back();
+  }
+
+  /// Returns the last trip's condition, and then its values.
+  Nodes copyTrips(const Node &loop, llvm::ArrayRef<Node *> values, uint32_t trips) {
+    Nodes yielded;
+    for (uint32_t trip = 0; trip < trips; ++trip) {
+      for (auto [param, value] :
+           llvm::zip(loop.bodies[0]->params, trip ? llvm::ArrayRef(yielded).drop_front() : values))
+        copies[param->id] = value;
+      yielded = copyBody(loop, 0);
+    }
+    return yielded;
+  }
+
+  /// `bound`, if given, takes the place of the one that the loop's test reads.
+  Nodes buildLoop(const Node &node, llvm::ArrayRef<Node *> initial, uint32_t trips,
+                  Node *bound = nullptr) {
+    const Body &body = *node.bodies[0];
+    b.location = node.location;
+    return b.loop(
+        initial,
+        [&](llvm::ArrayRef<Node *> params) {
+          for (auto [param, original] : llvm::zip(params, body.params))
+            if (param->type == original->type && !factors.contains(original->id))
+              param->facts = original->facts;
+          Nodes yielded = copyTrips(node, params, trips);
+          // As `countedLoop` does, keep the test on the new counter.
+          const Node &test = *body.terminator()->operand(0);
+          if (bound || (test.is(Op::Cmp) && yielded[0]->is(Op::Cmp) &&
+                        copyOf(test.operand(0))->type == copyOf(test.operand(1))->type))
+            yielded[0] = b.pure(Op::Cmp, kI1,
+                                {copyOf(test.operand(0)), bound ? bound : copyOf(test.operand(1))},
+                                test.imm);
+          return yielded;
+        },
+        node.flags);
+  }
+
+  /// A loop of `trips` trips at a time while that many are left, and one for the rest.
+  Nodes buildWithRemainder(const Node &node, const Nodes &initial, uint32_t trips) {
+    Counting counting = *findCounting(node);
+    unsigned index = counting.counter->imm;
+    Node *start = initial[index], *bound = copyOf(counting.bound);
+    b.location = node.location;
+    Node *distance = b.sub(bound, start),
+         *slack = b.constant(start->type, (trips - 1) * counting.step);
+    Node *hasEnough = nullptr, *end = nullptr;
+    if (counting.predicate == Predicate::Ne) {
+      end = b.sub(bound, b.bitAnd(distance, slack));
+      hasEnough = b.compare(Predicate::Ne, start, end);
+    } else {
+      end = b.sub(bound, slack);
+      hasEnough = b.bitAnd(b.compare(counting.predicate, start, bound),
+                           b.compare(Predicate::Ugt, distance, slack));
+    }
+    // The last of these says whether a trip is left. The first always runs.
+    Nodes values = b.ifElse(
+        hasEnough,
+        [&] {
+          Nodes last = buildLoop(node, initial, trips, end);
+          last.push_back(b.zext(b.compare(counting.predicate, last[index], bound), kI32));
+          return last;
+        },
+        [&] {
+          Nodes same = initial;
+          same.push_back(b.i32(1));
+          return same;
+        });
+    Node *goesOn = b.compare(Predicate::Ne, values.pop_back_val(), b.i32(0));
+    return b.ifElse(goesOn, [&] { return buildLoop(node, values, 1); }, [&] { return values; });
   }
 
   Nodes copyLoop(const Node &node) {
@@ -214,41 +207,15 @@ private:
     for (auto [value, param] : llvm::zip(initial, body.params))
       if (uint32_t factor = factors.lookup(param->id))
         value = scale(value, factor);
-    // Returns the last trip's condition, and then its values.
-    auto trips = [&](llvm::ArrayRef<Node *> values) {
-      Nodes yielded;
-      for (uint32_t trip = 0; trip < plan.copies; ++trip) {
-        for (auto [param, value] :
-             llvm::zip(body.params, trip ? llvm::ArrayRef(yielded).drop_front() : values))
-          copies[param->id] = value;
-        yielded = copyBody(node, 0);
-      }
-      return yielded;
-    };
     if (plan.dissolves)
-      return Nodes(llvm::drop_begin(trips(initial)));
-    b.location = node.location;
-    return b.loop(
-        initial,
-        [&](llvm::ArrayRef<Node *> params) {
-          for (auto [param, original] : llvm::zip(params, body.params))
-            if (param->type == original->type && !factors.contains(original->id))
-              param->facts = original->facts;
-          Nodes yielded = trips(params);
-          // As `countedLoop` does, keep the test on the new counter.
-          const Node &test = *body.terminator()->operand(0);
-          if (test.is(Op::Cmp) && yielded[0]->is(Op::Cmp) &&
-              copyOf(test.operand(0))->type == copyOf(test.operand(1))->type)
-            yielded[0] =
-                b.pure(Op::Cmp, kI1, {copyOf(test.operand(0)), copyOf(test.operand(1))}, test.imm);
-          return yielded;
-        },
-        node.flags);
+      return Nodes(llvm::drop_begin(copyTrips(node, initial, plan.copies)));
+    return plan.hasRemainder ? buildWithRemainder(node, initial, plan.copies)
+                             : buildLoop(node, initial, plan.copies);
   }
 
   const Graph &source;
   const std::vector<bool> &live;
-  const llvm::DenseMap<uint32_t, Plan> &plans;
+  const Plans &plans;
   const llvm::DenseMap<uint32_t, uint32_t> &factors;
   Builder b;
   std::vector<Node *> copies;
@@ -260,14 +227,13 @@ private:
 std::unique_ptr<Graph> reshape(const Graph &graph, const std::vector<bool> &live) {
   if (graph.allBodies().size() == 1)
     return nullptr;
-  Planner planner(graph, live);
-  planner.measure(0, graph.nodes.size());
+  Plans plans = planReshaping(graph, live);
   llvm::DenseMap<uint32_t, uint32_t> factors = findScaledCarries(graph, live);
-  if (planner.plans.empty() && factors.empty())
+  if (plans.empty() && factors.empty())
     return nullptr;
   auto copy = std::make_unique<Graph>(graph.kernel);
   copy->location = graph.location;
-  Copier(graph, live, planner.plans, factors, *copy).copyRange(0, graph.nodes.size());
+  Copier(graph, live, plans, factors, *copy).copyRange(0, graph.nodes.size());
   return copy;
 }
 
