@@ -32,13 +32,24 @@ public:
   }
 
 private:
-  unsigned startBlock() {
+  unsigned startBlock(bool isOnlyFallenInto = false) {
+    if (!isOnlyFallenInto)
+      constants.clear();
     code->blocks.emplace_back();
     return code->blocks.size() - 1;
   }
 
+  static uint32_t keyOf(Operand range, unsigned dword = 0) {
+    return unsigned(range.bank) << 16 | (range.reg + dword);
+  }
+
   MachineInst *emit(Opcode opcode, ArrayRef<Operand> operands) {
-    return code->blocks.back().insts.emplace_back(code->create(opcode, operands, location, reason));
+    MachineInst *inst = code->create(opcode, operands, location, reason);
+    if (!constants.empty())
+      for (const Operand &result : inst->results())
+        for (unsigned i = 0; i < result.width; ++i)
+          constants.erase(keyOf(result, i));
+    return code->blocks.back().insts.emplace_back(inst);
   }
   Opcode forWave(Opcode narrow, Opcode wide) const { return target.waveSize == 32 ? narrow : wide; }
   void moveMask(Operand to, Operand from) { emit(forWave(s_mov_b32, s_mov_b64), {to, from}); }
@@ -107,6 +118,10 @@ private:
                                ? Operand::range(source.bank, source.reg + fromOffset + i)
                                : Operand::constant(uint32_t(source.bits))});
                 });
+    llvm::erase_if(moves, [&](const Move &move) {
+      auto known = constants.find(keyOf(move.to));
+      return !move.from.isRegister() && known != constants.end() && known->second == move.from.bits;
+    });
     // Setting a constant is the kernel's own work, not the allocator's.
     bool movesRegisters = llvm::any_of(moves, [](const Move &move) {
       return move.from.bank == move.to.bank || move.from.isVector();
@@ -114,6 +129,9 @@ private:
     reason = op.properties().reason ? op.properties().reason : movesRegisters ? why : nullptr;
     resolve(moves);
     reason = nullptr;
+    for (const Move &move : moves)
+      if (!move.from.isRegister() && kernel.optimize)
+        constants[keyOf(move.to)] = move.from.bits;
   }
 
   void emitInst(InstOp op) {
@@ -262,7 +280,7 @@ private:
                              : inverted       ? s_cbranch_scc1
                                               : s_cbranch_scc0,
                              {});
-    unsigned first = startBlock();
+    unsigned first = startBlock(/*isOnlyFallenInto=*/true);
     bool followsLoad = newestLoad.isRegister();
     flattenArm(op, 0);
     if (op->getNumRegions() == 2) {
@@ -275,6 +293,7 @@ private:
       before.pop_back();
       llvm::append_range(before, code->blocks[first].insts);
       code->blocks.pop_back();
+      constants.clear();
       return;
     }
     skip->modifiers.target = startBlock();
@@ -290,6 +309,7 @@ private:
         if (InstOp next = op->getNextNode(); !next || !next.isRegion() || execSaveOf(next) != op)
           emitInst(op);
       } else if (op.is(restore_exec)) {
+        constants.clear();
         moveMask(exec, operandOf(op.operand(0)));
       } else if (op.is(Opcode::spill) || op.is(reload)) {
         emitSpill(op);
@@ -309,6 +329,8 @@ private:
   Operand exec;
   /// The result of the last load from memory, until something reads it.
   Operand newestLoad;
+  /// Registers that copies have set to constants, in every lane that is active now.
+  llvm::SmallDenseMap<uint32_t, uint64_t, 8> constants;
   SourceLocation location = nullptr;
   const char *reason = nullptr;
 };

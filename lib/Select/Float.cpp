@@ -100,6 +100,20 @@ Value Selector::packedSource(Node *source, const InstInfo &row, unsigned index,
   return lowIsHigh ? tuple({unused, element}) : tuple({element, unused});
 }
 
+/// CDNA's v_fma_f32 has no room for a literal, but two short forms have. Orders the sources for the
+/// row that it returns.
+Opcode Selector::fmaWithLiteral(Values &sources) {
+  auto isLiteral = [&](Value source) {
+    std::optional<int64_t> bits = immOf(source);
+    return bits && !isInlineConstant(uint32_t(*bits), OperandType::F32, target);
+  };
+  if (llvm::count_if(sources, isVector) != 2 || llvm::none_of(sources, isLiteral))
+    return v_fma_f32;
+  if (isLiteral(sources[0]))
+    std::swap(sources[0], sources[1]);
+  return isLiteral(sources[1]) ? v_fmamk_f32 : v_fmaak_f32;
+}
+
 InstOp Selector::emitNodes(Node &node, Opcode opcode, ArrayRef<Node *> nodes, Modifiers modifiers) {
   const InstInfo &row = info(opcode);
   ModifierSet allowed = row.matrix() ? 0 : modifiersOn(row, target);
@@ -165,6 +179,8 @@ InstOp Selector::emitNodes(Node &node, Opcode opcode, ArrayRef<Node *> nodes, Mo
       twin && info(*twin).existsOn(target) && modifiers == Modifiers() &&
       runsOnScalarUnit(node, sources))
     opcode = *twin;
+  if (opcode == v_fma_f32 && target.is(chips::Cdna) && modifiers == Modifiers())
+    opcode = fmaWithLiteral(sources);
   return emit(opcode, sources, modifiers);
 }
 

@@ -32,7 +32,7 @@ Value Selector::multiply(Node &node, Node *lhs, Node *rhs) {
                         {x, y});
 }
 
-/// Bit fields, and the scalar unit's shift-and-add.
+/// Bit fields, and the scalar unit's absolute value and shift-and-add.
 Value Selector::fuseScalar(Node &node) {
   Node *lhs = node.operand(0), *rhs = node.operand(1);
   auto field = [&](Node *source, bool isSigned, unsigned start, unsigned bits) {
@@ -48,6 +48,10 @@ Value Selector::fuseScalar(Node &node) {
   if (node.is(Op::AShr) && rhs->isConstant() && isByConstant(Op::Shl) &&
       lhs->operand(1)->imm <= rhs->imm)
     return field(lhs->operand(0), true, rhs->imm - lhs->operand(1)->imm, 32 - rhs->imm);
+
+  if (node.is(Op::SMax) && absorb(rhs, Op::Sub) && rhs->operand(1) == lhs)
+    if (Value x = value(lhs); runsOnScalarUnit(node, x))
+      return emit(s_abs_i32, x);
 
   if (node.uniform && (node.is(Op::Add) || node.is(Op::Offset)))
     for (auto [shift, other] : {std::pair(lhs, rhs), std::pair(rhs, lhs)}) {
@@ -100,6 +104,11 @@ static std::optional<Opcode> fusedRow(Op outer, const Node &inner, const Target 
 Value Selector::fuseVector(Node &node) {
   for (unsigned side = 0; side < (node.is(Op::Shl) ? 1 : 2); ++side) {
     Node *inner = node.operand(side);
+    // A condition that is counted is the carry into an add.
+    if (absorb(inner, Op::Select)) {
+      Value other = value(node.operand(!side));
+      return emit(v_addc_co_u32, {imm(0), other, value(inner->operand(0))});
+    }
     std::optional<Opcode> row =
         slot(inner).isWaiting ? fusedRow(node.op, *inner, target) : std::nullopt;
     if (!row)

@@ -156,6 +156,11 @@ bool Selector::mayBeAbsorbed(Node &node) {
     return node.type == gen::kI32 && (isAdd || user == Op::Shl);
   case Op::Mul:
     return isAdd;
+  case Op::Select:
+    return isAdd && node.type == gen::kI32 && !node.uniform && node.operand(1)->isConstant(1) &&
+           node.operand(2)->isConstant(0);
+  case Op::Sub:
+    return user == Op::SMax && node.uniform && node.operand(0)->isConstant(0);
   case Op::LShr:
     return user == Op::And;
   case Op::And:

@@ -135,6 +135,7 @@ private:
 
   // Float.cpp
   Value selectFloat(Node &node);
+  Opcode fmaWithLiteral(Values &sources);
   InstOp emitNodes(Node &node, Opcode opcode, ArrayRef<Node *> sources, Modifiers modifiers);
   Value packedSource(Node *source, const InstInfo &row, unsigned index, Modifiers &modifiers);
   Value selectInst(Node &node);

@@ -55,15 +55,17 @@ public:
         add(&inner, unit);
       return;
     }
-    bool ordersOnlyMemory = !graph.hasHints && !waitsForVectorMemory(op, graph.target) &&
-                            (op.is(drain) || op.is(wave_barrier) ||
-                             row.has(flag::Barrier | flag::Wait | flag::CacheControl));
+    bool ordersOnlyMemory =
+        !graph.hasHints && (op.is(drain) || op.is(wave_barrier) ||
+                            row.has(flag::Barrier | flag::Wait | flag::CacheControl));
     touch(Everything, row.motion == Motion::Fence && !ordersOnlyMemory);
     if (row.motion == Motion::Fence || op.modifiers().isVolatile)
       for (Resource memory : {Global, Lds, Scratch})
         touch(memory, true);
     else if (row.motion == Motion::Memory)
       addAccess(op);
+    if (waitsForVectorMemory(op, graph.target))
+      touch(LoadCounter, true);
     if (op.is(global_wb) || op.is(buffer_wbl2))
       touch(Release, true);
 
@@ -245,6 +247,7 @@ void DependenceGraph::addDataEdges(Value value, InstOp user, const Stretch &stre
     return;
   }
 
+  constexpr unsigned kWaitState = 4;
   const Unit &source = units[unitAt[position]];
   uint32_t delay = source.latency;
   if (source.pipe == Pipe::Matrix && user.row().matrix() && user.operand(2) == value) {
@@ -253,8 +256,10 @@ void DependenceGraph::addDataEdges(Value value, InstOp user, const Stretch &stre
   } else if (target.is(chips::Cdna) && source.pipe == Pipe::Vector &&
              (!typeOf(value).isVector() || user.row().motion == Motion::Convergent)) {
     // These need wait states, which other work can fill in place of s_nop.
-    constexpr unsigned kWaitState = 4;
+
     delay += (user.row().isVmem() ? 5 : 2) * kWaitState;
+  } else if (target.is(chips::Cdna) && typeOf(value).is(Bank::M0)) {
+    delay += kWaitState;
   }
   addEdge(unitAt[position], delay);
 }
