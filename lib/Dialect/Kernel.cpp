@@ -57,6 +57,7 @@ void visitFields(Kernel &kernel, auto &&visit) {
   FIELD("flush_f16_f64_denormals", info.flushF16F64Denormals);
   FIELD("cu_mode", info.cuMode);
   FIELD("spill_lane_vgpr", spills.firstLaneVgpr);
+  FIELD("spill_first_scalar", spills.firstScalarSlot);
   FIELD("spill_first_agpr", spills.firstAgpr);
   FIELD("spill_agprs", spills.numAgprs);
   FIELD("spill_scratch_offset", spills.scratchOffset);

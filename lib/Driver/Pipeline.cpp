@@ -37,7 +37,7 @@ LogicalResult KernelPipeline::transform(Stage stage, const CompileOptions &optio
     std::unique_ptr<gen::Graph> source = std::move(graph);
     return selectInstructions(
         *source, kernel,
-        {options.preloadArguments, locate, budgetFor(kernel.info, options.allocation).sgprs});
+        {options.preloadArguments, locate, budgetFor(kernel.info, options.allocation)});
   }
   case Stage::ScopedCSE:
     eliminateCommonSubexpressions(kernel);

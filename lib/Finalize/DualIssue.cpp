@@ -3,7 +3,6 @@
 
 #include "Steps.h"
 #include "Units.h"
-#include "VgprBanks.h"
 
 using namespace waveasm;
 using namespace waveasm::finalize;
@@ -73,14 +72,15 @@ bool sharesPort(const MachineOperand &left, const MachineOperand &right, unsigne
 }
 
 bool fitsBanks(const MachineInst &x, const MachineInst &y, bool wide, const Target &target) {
-  bool areMoves = x.opcode == Opcode::v_mov_b32 && y.opcode == Opcode::v_mov_b32;
-  size_t shared =
-      areMoves && target.is(chips::Gfx12) ? 1 : std::min(x.operands.size(), y.operands.size());
-  for (unsigned index = 0; index < shared; ++index) {
+  // From gfx12 on, the second of two moves reads through another port.
+  bool sharesSourcePorts =
+      x.opcode != Opcode::v_mov_b32 || y.opcode != Opcode::v_mov_b32 || !target.is(chips::Gfx12);
+  for (unsigned index = 0; index < std::min(x.operands.size(), y.operands.size()); ++index) {
     const MachineOperand &left = x.operands[index], &right = y.operands[index];
     // A port reads one block of 256, even for an accumulator that the assembly does not name.
     bool spansBlocks = left.isVector() && right.isVector() && left.reg / 256 != right.reg / 256;
-    if (spansBlocks || sharesPort(left, right, index, wide, target))
+    if (spansBlocks ||
+        ((!index || sharesSourcePorts) && sharesPort(left, right, index, wide, target)))
       return false;
   }
   return true;
@@ -90,8 +90,8 @@ bool canIssueTogether(const MachineInst &x, const MachineInst &y, const Target &
   bool isGfx1250 = target.is(chips::Gfx1250);
   unsigned forms = (fitsBanks(x, y, false, target) ? Y : 0u) |
                    (isGfx1250 && fitsBanks(x, y, true, target) ? WideY : 0u);
-  return forms && (!isGfx1250 || bankDemand(x).merge(bankDemand(y))) &&
-         forms & placesOf(x, target) << 1 & placesOf(y, target) && fitsConstantBus(x, y, target);
+  return forms && forms & placesOf(x, target) << 1 & placesOf(y, target) &&
+         fitsConstantBus(x, y, target);
 }
 
 /// What no exchange of sources or of halves can mend.

@@ -1,7 +1,6 @@
-// Inserts the fewest s_set_vgpr_msb in each block. Which operand uses which field is as in LLVM
-// 22's getVGPRLoweringOperandTables.
-
-#include "VgprBanks.h"
+// gfx1250's instructions hold eight bits of a VGPR's number. The upper two come from a mode, which
+// s_set_vgpr_msb sets for each of four operand fields. This inserts the fewest in each block. Which
+// operand uses which field is as in LLVM 22's getVGPRLoweringOperandTables.
 
 #include "Steps.h"
 
@@ -10,8 +9,25 @@
 using namespace waveasm;
 using namespace waveasm::finalize;
 
+namespace {
+
+/// The bits of the mode that some instructions depend on, and their values.
+struct BankDemand {
+  uint8_t mask = 0, bits = 0;
+
+  bool isMetBy(uint8_t mode) const { return (mode & mask) == bits; }
+  uint8_t appliedTo(uint8_t mode) const { return (mode & ~mask) | bits; }
+  /// Adds `other` unless the two conflict.
+  bool merge(BankDemand other) {
+    if ((bits ^ other.bits) & mask & other.mask)
+      return false;
+    mask |= other.mask, bits |= other.bits;
+    return true;
+  }
+};
+
 /// Fields 0 to 2 belong to the sources and field 3 to the result.
-static std::optional<unsigned> fieldOf(const InstInfo &row, unsigned operand) {
+std::optional<unsigned> fieldOf(const InstInfo &row, unsigned operand) {
   constexpr unsigned kResult = 3;
   // v_swap_b32 and its like encode their second result as source 0.
   if (operand < row.numResults)
@@ -30,7 +46,7 @@ static std::optional<unsigned> fieldOf(const InstInfo &row, unsigned operand) {
   return source < 3 ? std::optional(source) : std::nullopt;
 }
 
-BankDemand finalize::bankDemand(const MachineInst &inst) {
+BankDemand bankDemand(const MachineInst &inst) {
   BankDemand demand;
   for (auto [index, operand] : llvm::enumerate(inst.operands))
     if (operand.bank == Bank::Vgpr)
@@ -40,8 +56,6 @@ BankDemand finalize::bankDemand(const MachineInst &inst) {
       }
   return demand;
 }
-
-namespace {
 
 /// Every path must reach a block in the same mode. So the blocks' ends and starts that edges join
 /// form bundles, and each bundle has one mode, which the first block to reach it chooses.

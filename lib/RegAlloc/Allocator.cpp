@@ -69,6 +69,8 @@ private:
     if (failed(groups.build(*liveness, target, budget, joins)))
       return failure();
     std::tie(scalarSlots, vectorSlots) = code.layOut(*liveness, false);
+    if (spillsScalarsAsVectors)
+      vectorSlots += 1 + scalarSlots;
     // `flatten` needs a pair for EXEC, and another SGPR for a distant slot.
     bool hasDistantSlots = !target.offsetRange(MemoryFamily::Scratch)
                                 .contains(kernel.info.scratchBytes + 4 * vectorSlots + 16);
@@ -96,7 +98,9 @@ private:
       (void)assign(Joins::Everything);
   }
 
-  unsigned laneVgprs() const { return llvm::divideCeil(scalarSlots, target.waveSize); }
+  unsigned laneVgprs() const {
+    return spillsScalarsAsVectors ? 0 : llvm::divideCeil(scalarSlots, target.waveSize);
+  }
 
   unsigned limitOf(RegisterFile file) const {
     if (file == RegisterFile::Scalar)
@@ -168,6 +172,13 @@ private:
     liveness.emplace(kernel);
   }
 
+  /// The last resort, when the VGPRs that hold spilled SGPRs leave too few for one instruction.
+  bool takeBackLanes(RegisterFile file) {
+    bool hasAny = file == RegisterFile::Vector && laneVgprs();
+    spillsScalarsAsVectors |= hasAny;
+    return hasAny;
+  }
+
   LogicalResult relieve(RegisterFile file) {
     unsigned limit = limitOf(file), peak = *llvm::max_element(liveness->pressure(file));
     // The scan stops counting far above the budget.
@@ -187,12 +198,17 @@ private:
       if (RegType type = typeOf(variable.value);
           variable.width && variable.file == file && type.isPhysical() &&
           unsigned(type.reg() + variable.width) > limit &&
-          (file != RegisterFile::Scalar || type.reg() < int(kVcc)))
+          (file != RegisterFile::Scalar || type.reg() < int(kVcc))) {
+        if (takeBackLanes(file))
+          return success();
         return emitError(variable.value.getLoc())
                << type << " is beyond the limit of " << limit << " " << kFileNames[unsigned(file)];
+      }
 
     unsigned &goal = goals[unsigned(file)];
     if (attempt && !goal && ++attemptsAtZero > 2) {
+      if (takeBackLanes(file))
+        return success();
       Peak fullest = findPeak(file);
       return emitError(fullest.location)
              << "'" << kernel.info.name << "' needs " << fullest.need << " "
@@ -210,10 +226,11 @@ private:
   }
 
   LogicalResult reportScratch(unsigned bytes) {
-    const Peak &peak = *(peaks[0] ? peaks[0] : peaks[1]);
+    unsigned file = llvm::find_if(peaks, [](const auto &peak) { return peak.has_value(); }) - peaks;
+    const Peak &peak = *peaks[file];
     bool isError = options.forbidScratchSpills || kernel.info.scratchBytes > gen::kMaxScratchBytes;
     InFlightDiagnostic report = isError ? emitError(peak.location) : emitWarning(peak.location);
-    report << "'" << kernel.info.name << "' needs " << peak.need << " " << kFileNames[!peaks[0]]
+    report << "'" << kernel.info.name << "' needs " << peak.need << " " << kFileNames[file]
            << " here, but the limit is " << peak.limit;
     if (!isError) {
       report << "; it spills " << bytes << " bytes for each lane to scratch";
@@ -241,12 +258,13 @@ private:
     layout.firstLaneVgpr = assignment.count(RegisterFile::Vector);
     unsigned vgprs = layout.firstLaneVgpr + laneVgprs();
     layout.spareVgpr = needsSpareVgpr ? int(vgprs++) : -1;
+    layout.firstScalarSlot = spillsScalarsAsVectors ? int(vectorSlots - scalarSlots) : -1;
     layout.firstAgpr = assignment.count(RegisterFile::Accumulator);
     unsigned agprLimit =
         std::min<unsigned>(budget.agprs, minus(budget.total, llvm::alignTo(vgprs, kAgprGranule)));
     layout.numAgprs = std::min(vectorSlots, minus(agprLimit, layout.firstAgpr));
     kernel.info.spilledSgprs = scalarSlots;
-    kernel.info.spilledVgprs = vectorSlots;
+    kernel.info.spilledVgprs = spillsScalarsAsVectors ? layout.firstScalarSlot : vectorSlots;
     if (vectorSlots == layout.numAgprs)
       return success();
     unsigned bytes = 4 * (vectorSlots - layout.numAgprs);
@@ -264,6 +282,7 @@ private:
   Assignment assignment;
   unsigned scalarSlots = 0, vectorSlots = 0;
   bool needsSpareVgpr = false, keepsTailsApart = false;
+  bool spillsScalarsAsVectors = false;
   unsigned attempts[kNumFiles] = {}, goals[kNumFiles] = {}, agprAttempts = 0, attemptsAtZero = 0;
   std::optional<Peak> peaks[kNumFiles];
 };

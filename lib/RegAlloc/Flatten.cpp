@@ -196,20 +196,44 @@ private:
     }
   }
 
+  /// `body` gets an SGPR for `emitVectorSpill`.
+  void underExec(uint64_t lanes, function_ref<void(Operand)> body) {
+    Operand saved = Operand::sgpr(layout.spareSgprs, target.maskWidth());
+    moveMask(saved, exec);
+    moveMask(exec, Operand::constant(target.waveSize == 32 ? uint32_t(lanes) : lanes));
+    body(Operand::sgpr(layout.spareSgprs + 2));
+    moveMask(exec, saved);
+  }
+
+  void emitScalarSpillAsVector(Operand value, unsigned slot, bool isStore) {
+    Operand borrowed = Operand::vgpr(0);
+    underExec(1, [&](Operand spare) {
+      emitVectorSpill(borrowed, layout.firstScalarSlot - 1, true, spare);
+      for (unsigned i = 0; i < value.width; ++i) {
+        Operand word = Operand::sgpr(value.reg + i);
+        if (isStore)
+          emit(v_mov_b32, {borrowed, word});
+        emitVectorSpill(borrowed, layout.firstScalarSlot + slot + i, isStore, spare);
+        if (!isStore)
+          emit(v_readfirstlane_b32, {word, borrowed});
+      }
+      emitVectorSpill(borrowed, layout.firstScalarSlot - 1, false, spare);
+    });
+  }
+
   void emitSpill(InstOp op) {
     bool isStore = op.is(Opcode::spill);
     Operand value = operandOf(isStore ? op.operand(0) : op.result());
     unsigned slot = op.modifiers().offset;
     reason = isStore ? "spill" : "reload";
-    if (!value.isVector())
-      return emitScalarSpill(value, slot, isStore);
-    if (!(op.modifiers().imm & spills::WholeWave))
-      return emitVectorSpill(value, slot, isStore, Operand::sgpr(layout.spareSgprs));
-    Operand saved = Operand::sgpr(layout.spareSgprs, target.maskWidth());
-    moveMask(saved, exec);
-    moveMask(exec, Operand::constant(target.waveSize == 32 ? UINT32_MAX : UINT64_MAX));
-    emitVectorSpill(value, slot, isStore, Operand::sgpr(layout.spareSgprs + 2));
-    moveMask(exec, saved);
+    if (!value.isVector() && layout.firstScalarSlot >= 0)
+      emitScalarSpillAsVector(value, slot, isStore);
+    else if (!value.isVector())
+      emitScalarSpill(value, slot, isStore);
+    else if (op.modifiers().imm & spills::WholeWave)
+      underExec(UINT64_MAX, [&](Operand spare) { emitVectorSpill(value, slot, isStore, spare); });
+    else
+      emitVectorSpill(value, slot, isStore, Operand::sgpr(layout.spareSgprs));
   }
 
   // Regions.

@@ -12,6 +12,10 @@ using namespace mlir;
 
 namespace waveasm {
 
+static Operation *regionOf(InstOp edge) {
+  return edge.isRegion() ? edge.getOperation() : edge->getParentOp();
+}
+
 /// Views stand just before their first users. Those that cross an edge go back to their sources,
 /// so that they are stored at once, and the sources need no slots of their own.
 static void hoistViews(const Liveness &liveness, RegisterFile file) {
@@ -34,6 +38,34 @@ static void hoistViews(const Liveness &liveness, RegisterFile file) {
         source.row().format != Format::Structural)
       op->moveAfter(source);
   }
+}
+
+/// An edge reads all its operands at once. Where too many of them go from `file` to another, they
+/// are copied there one by one beforehand. Returns whether any were.
+static bool copyAcrossFiles(const Liveness &liveness, RegisterFile file, unsigned limit,
+                            InstBuilder &b) {
+  bool hasCopied = false;
+  for (InstOp edge : liveness.ops) {
+    if (!edge || !(edge.isRegion() || edge.is(Opcode::yield)))
+      continue;
+    SmallVector<std::pair<OpOperand *, RegType>> crossing;
+    unsigned total = 0;
+    for (auto [result, use] : llvm::zip(regionOf(edge)->getResults(), edge.forwardedOperands()))
+      if (const Liveness::Variable &source = liveness.variable(use.get());
+          source.file == file && source.width && !isUndef(use.get())) {
+        total += source.width;
+        if (RegType type = typeOf(result); fileOf(type) != file)
+          crossing.emplace_back(&use, b.type(type.bank(), type.declaredWidth()));
+      }
+    if (total <= limit / 2)
+      continue;
+    b.setBefore(edge);
+    b.reason = "to free a register";
+    for (auto [use, type] : crossing)
+      use->set(b.pack(type, use->get()));
+    hasCopied |= !crossing.empty();
+  }
+  return hasCopied;
 }
 
 class SpillCode::Demoter {
@@ -88,10 +120,9 @@ private:
 
   /// Stores what the edge brings from outside the web.
   void storeOnEdge(InstOp edge) {
-    Operation *region = edge.isRegion() ? edge.getOperation() : edge->getParentOp();
     llvm::SmallDenseSet<unsigned> written;
     b.setBefore(edge);
-    for (auto [result, use] : llvm::zip(region->getResults(), edge.forwardedOperands())) {
+    for (auto [result, use] : llvm::zip(regionOf(edge)->getResults(), edge.forwardedOperands())) {
       std::optional<unsigned> slot = slotOf(result);
       if (!slot || slotOf(use.get()) == slot)
         continue;
@@ -166,6 +197,8 @@ private:
 
 void SpillCode::demoteResults(std::optional<Liveness> &liveness, RegisterFile file,
                               unsigned limit) {
+  if (copyAcrossFiles(*liveness, file, limit, b))
+    liveness.emplace(kernel);
   SmallVector<std::pair<InstOp, unsigned>> crowded;
   for (InstOp op : liveness->ops) {
     if (!op || !op.isRegion())

@@ -201,10 +201,41 @@ Value Selector::edgeValue(Node *node, RegType type) {
   return passed;
 }
 
-void Selector::enter(gen::Body &body, InstOp region, unsigned index) {
+/// A value that is too wide to move in one piece crosses an edge dword by dword.
+void Selector::appendEdgeTypes(const Node &model, SmallVectorImpl<Type> &types) {
+  bool isScalar = model.uniform && model.type.kind == gen::Type::Int;
+  if (isTooWide(model.type.dwords(), isScalar))
+    types.append(model.type.dwords(), typeFor(gen::kI32, isScalar));
+  else
+    types.push_back(typeFor(model.type, isScalar));
+}
+
+void Selector::appendEdgeValues(const Node &model, Node *node, Values &values) {
+  SmallVector<Type> types;
+  appendEdgeTypes(model, types);
+  auto type = cast<RegType>(types[0]);
+  if (types.size() == 1)
+    return values.push_back(edgeValue(node, type));
+  for (unsigned i = 0; i < types.size(); ++i) {
+    Value word = !node || node->is(Op::Undef) ? b.undef(type) : dword(node, i);
+    values.push_back(immOf(word)       ? imm(int32_t(*immOf(word)))
+                     : type.isVector() ? word
+                                       : uniformScalar(word));
+  }
+}
+
+/// Takes the pieces of one value off the front of `values`.
+Selector::Values Selector::takeEdgeValues(const Node &model, ValueRange &values) {
+  SmallVector<Type> types;
+  appendEdgeTypes(model, types);
+  Values pieces(values.take_front(types.size()));
+  values = values.drop_front(types.size());
+  return pieces;
+}
+
+void Selector::enter(InstOp region, unsigned index) {
   scopes.push_back({&region.body(index), region});
   moveTo(depth + 1);
-  selectBody(body);
 }
 
 void Selector::leave() {
@@ -227,11 +258,11 @@ void Selector::selectIf(Node &node) {
   SmallVector<Type> types;
   for (Node *result = slot(&node).nextResult; result; result = slot(result).nextResult) {
     results.push_back(result);
-    types.push_back(typeFor(result->type, result->uniform && result->type.kind == gen::Type::Int));
+    appendEdgeTypes(*result, types);
   }
   auto passOn = [&](gen::Body &arm, Values &values) {
-    for (auto [result, type] : llvm::zip(results, types))
-      values.push_back(edgeValue(arm.terminator()->operand(result->imm), cast<RegType>(type)));
+    for (Node *result : results)
+      appendEdgeValues(*result, arm.terminator()->operand(result->imm), values);
   };
 
   Values operands(1);
@@ -245,14 +276,16 @@ void Selector::selectIf(Node &node) {
   InstOp op = b.create(if_, types, operands, arms.size());
   op.modifiers().imm = inverted != swapsArms ? control::Inverted : 0;
   for (auto [index, arm] : llvm::enumerate(arms)) {
-    enter(*arm, op, index);
+    enter(op, index);
+    selectBody(*arm);
     Values yielded;
     passOn(*arm, yielded);
     b.create(yield, {}, yielded);
     leave();
   }
-  for (auto [result, value] : llvm::zip(results, op->getResults()))
-    slot(result).whole = value;
+  ValueRange values = op->getResults();
+  for (Node *result : results)
+    slot(result).whole = tuple(takeEdgeValues(*result, values));
 }
 
 void Selector::selectLoop(Node &node) {
@@ -260,6 +293,7 @@ void Selector::selectLoop(Node &node) {
   ArrayRef<Node *> next = body.terminator()->operands().drop_front();
   struct Carried {
     Node *param, *result, *next;
+    const Node &model() const { return *(param ? param : result); }
   };
   SmallVector<Node *> resultOf(next.size());
   for (Node *result = slot(&node).nextResult; result; result = slot(result).nextResult)
@@ -269,11 +303,9 @@ void Selector::selectLoop(Node &node) {
   SmallVector<Type> types;
   Values initial;
   auto carry = [&](Node *param, Node *result, unsigned index) {
-    Node *model = param ? param : result;
-    RegType type = typeFor(model->type, model->uniform && model->type.kind == gen::Type::Int);
     carried.push_back({param, result, next[index]});
-    types.push_back(type);
-    initial.push_back(edgeValue(param ? node.operand(index) : nullptr, type));
+    appendEdgeTypes(carried.back().model(), types);
+    appendEdgeValues(carried.back().model(), param ? node.operand(index) : nullptr, initial);
   };
   for (auto [index, param] : llvm::enumerate(body.params)) {
     Node *result = resultOf[index];
@@ -286,23 +318,25 @@ void Selector::selectLoop(Node &node) {
   }
 
   InstOp op = b.create(loop, types, initial, 1);
-  for (auto [value, type] : llvm::zip(carried, types)) {
-    Value argument = op.body().addArgument(type, op->getLoc());
-    if (value.param)
-      slot(value.param).whole = argument;
-  }
-  enter(body, op, 0);
+  for (Type type : types)
+    op.body().addArgument(type, op->getLoc());
+  auto bind = [&](ValueRange values, Node *Carried::*role) {
+    for (const Carried &value : carried)
+      if (Values pieces = takeEdgeValues(value.model(), values); value.*role)
+        slot(value.*role).whole = tuple(pieces);
+  };
+  enter(op, 0);
+  bind(op.body().getArguments(), &Carried::param);
+  selectBody(body);
   Values yielded(1);
-  for (auto [value, type] : llvm::zip(carried, types))
-    yielded.push_back(edgeValue(value.next, cast<RegType>(type)));
+  for (const Carried &value : carried)
+    appendEdgeValues(value.model(), value.next, yielded);
   auto [condition, inverted] = branchCondition(body.terminator()->operand(0), node.uniform);
   yielded[0] = condition;
   op.modifiers().imm = inverted ? control::Inverted : 0;
   b.create(yield, {}, yielded);
   leave();
-  for (auto [value, result] : llvm::zip(carried, op->getResults()))
-    if (value.result)
-      slot(value.result).whole = result;
+  bind(op->getResults(), &Carried::result);
 }
 
 } // namespace waveasm

@@ -43,7 +43,7 @@ void Selector::setUpLaunch() {
     // Hidden arguments are not promised to be there in time.
     unsigned limit =
         std::min<unsigned>(target.maxUserSgprs() - firstPreloadSgpr(info), isUsed.size());
-    limit = std::min(limit, options.sgprBudget / 3);
+    limit = std::min(limit, widestInOnePiece(options.budget.sgprs));
     for (const KernelArgument &argument : info.arguments)
       if (StringRef(argument.kind).starts_with("hidden_"))
         limit = std::min(limit, argument.offset / 4);
@@ -82,8 +82,8 @@ void Selector::setUpLaunch() {
       // The widest load that is mostly wanted, and stays inside the segment.
       constexpr Opcode kLoads[] = {s_load_dword, s_load_dwordx2, s_load_dwordx4, s_load_dwordx8,
                                    s_load_dwordx16};
-      for (unsigned wider = 2;
-           wider <= std::min(16u, options.sgprBudget / 3) && word + wider <= info.kernargSize / 4;
+      for (unsigned wider = 2; wider <= std::min(16u, widestInOnePiece(options.budget.sgprs)) &&
+                               word + wider <= info.kernargSize / 4;
            wider *= 2) {
         auto wanted = [&](unsigned from) {
           return llvm::count(ArrayRef(isUsed)

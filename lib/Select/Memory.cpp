@@ -100,16 +100,12 @@ Value Selector::repeatForEachDescriptor(Opcode opcode, Values &sources,
     types.push_back(b.type(Bank::Vgpr, operandWidth(row, 0, modifiers, target, false)));
     carried.push_back(b.undef(cast<RegType>(types[0])));
   }
-  auto open = [&](InstOp region) {
-    scopes.push_back({&region.body(), region});
-    moveTo(depth + 1);
-  };
 
   InstOp trips = b.create(loop, types, carried, 1);
   trips.modifiers().imm = control::Inverted;
   for (Type type : types)
     trips.body().addArgument(type, trips->getLoc());
-  open(trips);
+  enter(trips, 0);
   Value agreeing;
   for (unsigned index : divergent) {
     Value perLane = std::exchange(sources[index], firstLane(sources[index]));
@@ -125,7 +121,7 @@ Value Selector::repeatForEachDescriptor(Opcode opcode, Values &sources,
   for (Type type : types)
     operands.push_back(b.undef(cast<RegType>(type)));
   InstOp served = b.create(if_, types, operands, 1);
-  open(served);
+  enter(served, 0);
   b.create(yield, {}, Values(emit(opcode, sources, modifiers)->getResults()));
   leave();
   operands.resize(1);

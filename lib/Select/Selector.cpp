@@ -377,6 +377,13 @@ Value Selector::part(Value whole, unsigned first, unsigned count) {
         return part(piece, first - start, count);
       start += widthOf(piece);
     }
+    // So that nothing needs the whole of it in registers at once.
+    if (isTooWide(widthOf(whole), !isVector(whole))) {
+      Values words;
+      for (unsigned i = 0; i < count; ++i)
+        words.push_back(part(whole, first + i, 1));
+      return tuple(words);
+    }
   }
   RegType type = b.type(isVector(whole) ? Bank::Vgpr : Bank::Sgpr, count);
   if (source && source.is(Opcode::undef))

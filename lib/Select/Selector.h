@@ -83,6 +83,10 @@ private:
   Value dwords(Node *node, unsigned first, unsigned count);
   Value part(Value tuple, unsigned first, unsigned count);
   Value tuple(ArrayRef<Value> parts);
+  bool isTooWide(unsigned width, bool isScalar) const {
+    return width >
+           std::max(widestInOnePiece(isScalar ? options.budget.sgprs : options.budget.vgprs), 2u);
+  }
   Value imm(int64_t value);
   /// `node`, if it is still waiting for its only user and is of this kind.
   Node *absorb(Node *node, Op op) { return node->is(op) && slot(node).isWaiting ? node : nullptr; }
@@ -128,9 +132,12 @@ private:
   Selected selectSelect(Node &node);
   void selectIf(Node &node);
   void selectLoop(Node &node);
-  void enter(gen::Body &body, InstOp region, unsigned index);
+  void enter(InstOp region, unsigned index);
   void leave();
   Value edgeValue(Node *node, RegType type);
+  void appendEdgeTypes(const Node &model, llvm::SmallVectorImpl<mlir::Type> &types);
+  void appendEdgeValues(const Node &model, Node *node, Values &values);
+  Values takeEdgeValues(const Node &model, mlir::ValueRange &values);
   RegType typeFor(gen::Type type, bool isScalar);
 
   // Float.cpp

@@ -431,7 +431,8 @@ private:
   const RegisterBudget &budget;
   /// A CDNA wave issues every fourth cycle.
   const int32_t issueTime = target.is(chips::Cdna) ? 4 : 1;
-  const int ceiling = budget.total - budget.total / 32;
+  const int available = int(std::min(budget.total, budget.vgprs + budget.agprs));
+  const int ceiling = available - std::max(available / 32, 2);
   const unsigned wavesByLds;
   DependenceGraph graph;
   /// By stretch: the most vector dwords that its base order has live.

@@ -29,3 +29,17 @@ waveasm.kernel @written_order attributes {target = "gfx1100", stage = "flatten"}
   waveasm.v_mov_b32(v<1>, 0)
   waveasm.s_endpgm
 }
+
+// An accumulator that the assembly does not name still ties its port to one block of 256 VGPRs.
+// CHECK-LABEL: @dual_issue_blocks
+waveasm.kernel @dual_issue_blocks attributes {target = "gfx1250", stage = "flatten", optimize} {
+  // CHECK-NEXT: v<0>, {{.*}}"dual_
+  // CHECK-NEXT: v<1>, {{.*}}"dual_
+  waveasm.v_fmac_f32(v<0>, v<4>, v<9>, v<0>)
+  waveasm.v_fma_f32(v<1>, v<6>, v<11>, v<3>)
+  waveasm.s_nop
+  // CHECK-NOT: "dual_
+  waveasm.v_fmac_f32(v<0>, v<4>, v<9>, v<0>)
+  waveasm.v_fma_f32(v<1>, v<6>, v<11>, v<259>)
+  waveasm.s_endpgm
+}

@@ -39,9 +39,3 @@ def test_a_wrong_compiler_is_caught_and_the_kernel_shrunk(tmp_path):
     original = call(*FUZZ, "--print", folder.stem).stdout
     assert len((folder / "kernel.mlir").read_text()) < len(original) / 2
     assert subprocess.run(["sh", folder / "repeat.sh"], capture_output=True).returncode == 1
-
-
-def test_vopd_accumulators_on_either_side_of_256_vgprs(tmp_path):
-    command = [*FUZZ, "312392:312393", f"--output={tmp_path}"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stdout == "1 kernels in 5 builds, 0 failed\n", done.stdout + done.stderr

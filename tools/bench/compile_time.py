@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from interfaces import best_ms, children_time, compile_code, load_c_timer, timed
+from scaling import peak_megabytes
 
 import waveasm
 
@@ -74,11 +75,6 @@ class Row:
 
 def run(words: list[str]) -> None:
     subprocess.run(words, check=True)
-
-
-def peak_megabytes(words: list[str]) -> float:
-    report = subprocess.run(["time", "--format=%M", *words], check=True, capture_output=True).stderr
-    return int(report.split()[-1]) / 1024
 
 
 def plot(rows: list[Row]) -> str:

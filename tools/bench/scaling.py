@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures how compile time and memory grow when a kernel gets ten times longer.
 
-Each figure is the least of several runs of waveasm-translate, under GNU time. Time is the CPU time
-of the whole command. The exit status is 1 if time or memory grows more than twelve times.
+Time is the processor time of the whole waveasm-translate command, the least of several runs, since
+other work on the machine only adds to it. The exit status is 1 if time or memory grows more than twelve
+times.
 """
 
 import argparse
@@ -108,22 +109,28 @@ class Cost:
     megabytes: float
 
 
+def peak_megabytes(command: list[str]) -> float:
+    """A child's peak memory starts from its parent's, so the small GNU time stands between."""
+    report = subprocess.run(["time", "--format=%M", *command], check=True, capture_output=True).stderr
+    return int(report.split()[-1]) / 1024
+
+
+def processor_seconds(command: list[str]) -> float:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(source: Path, target: str, repeats: int) -> Cost:
     command = ["waveasm-translate", f"--target={target}", str(source)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"{source.name} does not compile:\n{done.stderr}")
     instructions = sum(line.startswith("\t") and line[1] != "." for line in done.stdout.splitlines())
-    seconds = megabytes = float("inf")
-    for _ in range(repeats):
-        # A child's peak memory starts from its parent's, so the small `time` stands between.
-        timed = ["time", "--format=%M", *command, "--emit=hsaco"]
-        with subprocess.Popen(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-            assert process.stderr
-            kilobytes = int(process.stderr.read().split()[-1])
-            usage = os.wait4(process.pid, 0)[2]
-        seconds, megabytes = min(seconds, usage.ru_utime + usage.ru_stime), min(megabytes, kilobytes / 1024)
-    return Cost(instructions, seconds, megabytes)
+    command.append("--emit=hsaco")
+    return Cost(
+        instructions, min(processor_seconds(command) for _ in range(repeats)), peak_megabytes(command)
+    )
 
 
 def executed(source: Path, target: str) -> int:
@@ -139,7 +146,7 @@ def main() -> int:
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--targets", nargs="+", default=["gfx942", "gfx1201"])
     parser.add_argument("--instructions", type=int, default=100_000, help="of the longer kernel, roughly")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=15)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the kernels here")
     parser.add_argument(
         "--count", action="store_true", help="also count the host's instructions, with Valgrind"

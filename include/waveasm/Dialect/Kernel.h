@@ -11,6 +11,9 @@ namespace waveasm {
 struct SpillLayout {
   /// Scalars go to the lanes of VGPRs from this one up.
   uint32_t firstLaneVgpr = 0;
+  /// Unless this is not -1: then each is a vector dword, from this one up, and the one before them
+  /// keeps a VGPR that is borrowed for the move.
+  int32_t firstScalarSlot = -1;
   /// The first `numAgprs` dwords of vectors go to AGPRs, and the rest to scratch.
   uint32_t firstAgpr = 0, numAgprs = 0, scratchOffset = 0;
   /// As `MachineCode::spareSgprs`.

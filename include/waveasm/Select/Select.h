@@ -13,8 +13,8 @@ struct SelectOptions {
   bool preloadArguments = true;
   /// Turns a node's source location into MLIR's.
   llvm::function_ref<mlir::Location(SourceLocation)> locate;
-  /// Arguments are preloaded, and loaded in groups, only as far as this leaves room.
-  unsigned sgprBudget = 128;
+  /// Bounds the preloaded arguments, and the tuples that are loaded or carried in one piece.
+  RegisterBudget budget;
 };
 
 /// Fills the kernel's empty body from a graph that has been through `simplify`.

@@ -43,6 +43,9 @@ struct RegisterBudget {
   unsigned vgprs = 0, agprs = 0, total = 0, sgprs = 0;
 };
 
+/// A tuple that the compiler makes up cannot be split again, so it must leave room for the rest.
+constexpr unsigned widestInOnePiece(unsigned registers) { return registers / 3; }
+
 struct Target {
   Chip chip = Chip::Gfx942;
   uint8_t waveSize = 64;

@@ -133,9 +133,9 @@ private:
     if (low.end() != high.start() ||
         (!isWholeDwords && (space == Space::Buffer || low.node->imm < bytes)))
       return std::nullopt;
-    // A load's result cannot be split again, so it must leave room for the rest.
     if (low.isScalar)
-      return bytes / 4 <= sgprBudget / 3 ? scalarLoadOpcode(bytes / 4, b.target()) : std::nullopt;
+      return bytes / 4 <= widestInOnePiece(sgprBudget) ? scalarLoadOpcode(bytes / 4, b.target())
+                                                       : std::nullopt;
     if (widestAccess(space, bytes, low.node->imm) != bytes ||
         (space == Space::Lds && low.node->imm < 4 && bytes > 2))
       return std::nullopt;

@@ -1,10 +1,10 @@
 """Statements of control flow: branches, loops and arbitrary graphs of blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from . import arithmetic
+from . import arithmetic, memory
 from .builder import Builder
 from .numbers import I1, I32, INDEX, Array, signed, wrapped
 from .program import Block, Machine, Op, Spread, Value
@@ -51,7 +51,7 @@ def matching(b: Builder, models: Sequence[Value]) -> list[Value]:
 def carried(b: Builder) -> list[Value]:
     """Models of the values that pass along edges. Several often share a type, so they can rotate."""
     models: list[Value] = []
-    for _ in range(b.rng.choice((0, 1, 1, 2, 2, 3, 4))):
+    for _ in range(b.rng.randint(8, 16) if b.chance(0.03) else b.rng.choice((0, 1, 1, 2, 2, 3, 4))):
         if models and b.chance(0.4):
             models += like(b, models[-1:])
         elif b.chance(0.6) and (sums := b.existing(lambda v: v.is_whole)):
@@ -79,12 +79,14 @@ def end(b: Builder, outputs: Sequence[Value], closing: str = "") -> None:
     b.block.outputs, b.block.tail = outputs, f"scf.yield {typed(outputs)}{closing}"
 
 
-def branch(b: Builder) -> list[Value]:
-    """An scf.if, or an scf.index_switch whose last block is its default."""
+def branch(b: Builder, guard: Value | None = None) -> list[Value]:
+    """An scf.if, or an scf.index_switch whose last block is its default. With `guard`, an scf.if on
+    it whose second arm only passes values on."""
     spread, models = b.any_spread(), carried(b)
     arrow = f" -> ({types(models)})" if models else ""
-    if b.chance(0.85):
-        chooser, cases = b.pick(I1, spread), [1]
+    passed = matching(b, models) if guard else []
+    if guard or b.chance(0.85):
+        chooser, cases = guard or b.pick(I1, spread), [1]
         text, heads = f"scf.if {chooser}{arrow} {{", ["", "} else {"]
     else:
         chooser, cases = b.small(INDEX, 3, spread), b.rng.sample(range(4), b.rng.randint(1, 3))
@@ -93,8 +95,11 @@ def branch(b: Builder) -> list[Value]:
     blocks = [Block(head=head) for head in heads]
     for block in blocks:
         with b.inside(block, chooser.spread):
-            fill(b)
-            end(b, matching(b, models), "\n}" * (block is blocks[-1]))
+            if guard and block is blocks[-1]:
+                end(b, passed, "\n}")
+            else:
+                fill(b)
+                end(b, matching(b, models), "\n}" * (block is blocks[-1]))
 
     def evaluate(m: Machine, chooser: Array) -> list[Array]:
         results, waiting = zeros(m, models), m.active
@@ -110,11 +115,48 @@ def branch(b: Builder) -> list[Value]:
     return results
 
 
-def counted_loop(b: Builder) -> list[Value]:
+def guarded_run(b: Builder) -> list[Value]:
+    """Branches on one condition with arithmetic between them, as masked loads and stores make."""
+    guard, first = b.pick(I1, b.any_spread()), len(b.scope)
+
+    def add(make: Callable[[], list[Value]]) -> None:
+        statement = b.begin_statement()
+        statement.results = make()
+        b.scope += statement.results
+
+    def between() -> list[Value]:
+        x = b.existing(lambda v: not v.type.is_float and v in b.scope[first:])
+        return [b.binary(b.rng.choice(("addi", "xori", "muli")), x, b.edge_constant(x.type))] if x else []
+
+    for _ in range(b.rng.randint(2, 4)):
+        add(lambda: branch(b, guard))
+        if b.chance(0.7):
+            add(between)
+    return [guard]
+
+
+Trip = Callable[[Builder, Value, Sequence[Value]], list[Value]]
+
+
+def summing_loop(b: Builder) -> list[Value]:
+    """A short loop that only loads, whose trips may be overlapped."""
+
+    def trip(b: Builder, counter: Value, sums: Sequence[Value]) -> list[Value]:
+        b.begin_statement()
+        index = b.resize(b.binary("andi", counter, 1023), "index")
+        if b.chance(0.5):
+            index = b.binary("addi", index, b.local_id)
+        x = memory.load(b, memory.view(b, b.input, I32), index, I32, Spread.THREAD)
+        return [*sums[1:], b.binary("xori", b.binary("muli", sums[0], 3), x)]
+
+    return counted_loop(b, [b.value(I32, Spread.THREAD) for _ in range(b.rng.randint(1, 3))], trip)
+
+
+def counted_loop(b: Builder, models: Sequence[Value] = (), trip: Trip | None = None) -> list[Value]:
     most = b.rng.choice((3, 3, 3, 7, 15))
     if b.trips * most > MOST_TRIPS:
         return branch(b)
-    type, spread, models = b.rng.choice((INDEX, INDEX, I32)), b.any_spread(), carried(b)
+    type, spread, models = b.rng.choice((INDEX, INDEX, I32)), b.any_spread(), models or carried(b)
     scale = b.rng.choice((1, 1, 1, 2, 3, 16))
     base = b.rng.choice((0, 0, 0, 0, -2, -1000, (1 << 31) - 400))
 
@@ -132,8 +174,11 @@ def counted_loop(b: Builder) -> list[Value]:
     counter.most = scale * most if base == 0 else None
     body = Block([counter, *like(b, models)])
     with b.inside(body, spread, most):
-        fill(b)
-        end(b, next_trip(b, models, body.arguments[1:]), "\n}")
+        if trip:
+            end(b, trip(b, counter, body.arguments[1:]), "\n}")
+        else:
+            fill(b)
+            end(b, next_trip(b, models, body.arguments[1:]), "\n}")
 
     def evaluate(m: Machine, counter: Array, upper: Array, step: Array, *initial: Array) -> list[Array]:
         values, active = list(initial), m.active

@@ -45,6 +45,8 @@ WAVE_KINDS: dict[Kind, float] = {
 CONTROL_KINDS: dict[Kind, float] = {
     control.branch: 7,
     control.counted_loop: 5,
+    control.summing_loop: 1,
+    control.guarded_run: 1.5,
     control.while_loop: 2.5,
     control.goto_graph: 2,
 }

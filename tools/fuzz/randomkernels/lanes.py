@@ -1,5 +1,6 @@
 """Statements across the lanes of a wave, matrix products among them."""
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -123,7 +124,7 @@ SHAPES = {
 }
 
 
-def factor(b: Builder, type: Type) -> Value:
+def factor(b: Builder, type: Type, is_loaded: bool = False) -> Value:
     """Floats are 2 or 3 of either sign. gfx1100 wants both halves of a wave to hold the same."""
     integers = type.as_integer()
     if b.target() == "gfx1100":
@@ -131,7 +132,7 @@ def factor(b: Builder, type: Type) -> Value:
         index = b.binary("addi", row, b.rng.randrange(64) * 16)
         x = memory.load(b, memory.view(b, b.input, integers), index, integers, Spread.THREAD)
     else:
-        x = b.pick(integers)
+        x = memory.load_input(b, integers, Spread.THREAD) if is_loaded else b.pick(integers)
     if not type.is_float:
         return x
     sign, half = 1 << type.bits - 1, 1 << {"f16": 9, "bf16": 6, "f32": 22}[type.element]
@@ -176,11 +177,32 @@ def matrix_product(b: Builder) -> list[Value]:
         product = (matrix(x) @ matrix(y).transpose(0, 2, 1))[:, row, lane % side].reshape(z.shape)
         return np.asarray(product + z) if type.is_float else wrapped(wrapped(product, sums) + z, sums)
 
-    x, y, z = factor(b, type), factor(b, type), accumulator(b, sums)
-    for _ in range(b.rng.choice((1, 1, 2, 3))):
+    def multiply(x: Value, y: Value, z: Value) -> Value:
         text = f"{side}x{side}x{depth} {x} * {y} + {z}"
         text = f"amdgpu.mfma {text} blgp = none" if size == 64 else f"amdgpu.wmma {text}"
         z = b.emit(f"{text} : {type}, {type}, {sums}", sums, (x, y, z), evaluate, Spread.THREAD)
-        x, y = y, x
-    z.is_whole = type.is_float
+        z.is_whole = type.is_float
+        return z
+
+    if b.chance(0.2):
+        return tiles(b, type, sums, multiply)
+    x, y, z = factor(b, type), factor(b, type), accumulator(b, sums)
+    for _ in range(b.rng.choice((1, 1, 2, 3))):
+        x, y, z = y, x, multiply(x, y, z)
     return [z]
+
+
+def tiles(
+    b: Builder, type: Type, sums: Type, multiply: Callable[[Value, Value, Value], Value]
+) -> list[Value]:
+    """As a front end writes a GEMM: all the factors first, then one tile after the other."""
+    steps = b.rng.randint(2, 4)
+    rows, columns = (
+        [[factor(b, type, is_loaded=True) for _ in range(steps)] for _ in range(b.rng.randint(2, 3))]
+        for _ in range(2)
+    )
+    return [
+        reduce(lambda z, k: multiply(row[k], column[k], z), range(steps), accumulator(b, sums))
+        for row in rows
+        for column in columns
+    ]
