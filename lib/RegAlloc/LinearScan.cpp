@@ -165,7 +165,8 @@ private:
       tryOrder(next);
     // A near miss is worth more tries, in each of which what landed too high goes earlier.
     constexpr unsigned kNearMiss = 6, kRounds = 9, kMostPlacements = 32768;
-    int scansLeft = kMostPlacements / (all.size() + 1);
+    // With no register to spare at the peak, they hardly ever succeed.
+    int scansLeft = goal > least ? kMostPlacements / (ranges.size() + 1) : 0;
     for (unsigned tried = 0, first = bestOrder;
          tried < std::size(kOrders) && fewest > goal && fewest <= goal + kNearMiss; ++tried) {
       for (Candidate &group : all)

@@ -17,7 +17,7 @@ public:
           SpillCode &code)
       : liveness(liveness), target(target), file(file), limit(limit), code(code),
         states(liveness.variables.size()), arrivals(liveness.ops.size()),
-        births(liveness.ops.size()) {}
+        births(liveness.ops.size()), deaths(liveness.ops.size() + 1) {}
 
   void run() {
     collectUses();
@@ -34,7 +34,7 @@ private:
     SmallVector<Use, 2> uses;
     /// Where its present stay in a register began, and the first use not yet passed.
     uint32_t since = 0, nextUse = 0;
-    bool wasEvicted = false, isRematerializable = false, hasHome = false;
+    bool isResident = false, wasEvicted = false, isRematerializable = false, hasHome = false;
   };
 
   bool isSpillable(const Liveness::Variable &variable) const {
@@ -53,6 +53,8 @@ private:
     for (auto [number, variable] : llvm::enumerate(liveness.variables))
       if (isTracked(variable)) {
         births[variable.start].push_back(number);
+        for (uint32_t end : ArrayRef(liveness.ends).slice(variable.firstCell, variable.width))
+          deaths[end].push_back(number);
         states[number].isRematerializable = code.isRematerializable(variable.value);
         states[number].hasHome = code.hasHome(variable.value);
       }
@@ -171,6 +173,13 @@ private:
            state.uses[later].position - state.uses[state.nextUse].position <= 4 * width;
   }
 
+  void admit(uint32_t number, uint32_t position, uint32_t liveAfter) {
+    states[number].since = position;
+    states[number].isResident = true;
+    resident.push_back(number);
+    live += liveWidth(number, liveAfter);
+  }
+
   void step(uint32_t position) {
     InstOp op = liveness.ops[position];
     SmallVector<uint32_t, 4> passing;
@@ -181,22 +190,20 @@ private:
         passing.push_back(number);
         continue;
       }
-      states[number].since = position;
-      resident.push_back(number);
+      admit(number, position, position - 1);
     }
 
-    unsigned before = 0, dying = 0, born = 0;
-    for (uint32_t number : resident) {
-      unsigned width = liveWidth(number, position - 1);
-      before += width;
-      dying += isUsedAt(states[number], position) ? width - liveWidth(number, position) : 0;
-    }
+    unsigned dying = 0, born = 0;
+    for (uint32_t number : deaths[position])
+      dying += states[number].isResident && isUsedAt(states[number], position);
     for (uint32_t number : births[position])
       born += liveness.variables[number].width;
     unsigned demand =
-        before + born -
+        live + born -
         std::min(born, op && op->getNumOperands() ? reusable(op, position, dying) : dying);
 
+    if (demand > limit)
+      llvm::erase_if(resident, [&](uint32_t number) { return !liveWidth(number, position - 1); });
     while (demand > limit) {
       uint32_t *best = nullptr;
       double bestBenefit = 0;
@@ -211,6 +218,8 @@ private:
       if (!best)
         break;
       demand -= liveWidth(*best, position - 1);
+      live -= liveWidth(*best, position - 1);
+      states[*best].isResident = false;
       evict(*best, position);
       resident.erase(best);
     }
@@ -221,11 +230,10 @@ private:
           ++state.nextUse;
     for (uint32_t number : passing)
       planNextReload(number, position);
-    for (uint32_t number : births[position]) {
-      states[number].since = position;
-      resident.push_back(number);
-    }
-    llvm::erase_if(resident, [&](uint32_t number) { return !liveWidth(number, position); });
+    for (uint32_t number : deaths[position])
+      live -= states[number].isResident;
+    for (uint32_t number : births[position])
+      admit(number, position, position);
   }
 
   const Liveness &liveness;
@@ -234,9 +242,12 @@ private:
   unsigned limit;
   SpillCode &code;
   std::vector<State> states;
-  /// By position: the values that are reloaded just before it, and those that it defines.
-  std::vector<SmallVector<uint32_t, 1>> arrivals, births;
+  /// By position: the values that are reloaded just before it, those that it defines, and one entry
+  /// for each dword that ends there.
+  std::vector<SmallVector<uint32_t, 2>> arrivals, births, deaths;
+  /// What is in registers, with some that have died, and its live dwords.
   SmallVector<uint32_t, 0> resident;
+  unsigned live = 0;
 };
 
 } // namespace

@@ -133,14 +133,6 @@ def measure(source: Path, target: str, repeats: int) -> Cost:
     )
 
 
-def executed(source: Path, target: str) -> int:
-    """The instructions that the host runs, which unlike time do not depend on its caches or its load."""
-    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
-    command = [*counter, "waveasm-translate", f"--target={target}", "--emit=hsaco", str(source)]
-    report = subprocess.run(command, capture_output=True, check=True).stderr
-    return int(report.split(b"refs:")[1].split()[0].replace(b",", b""))
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
@@ -148,12 +140,8 @@ def main() -> int:
     parser.add_argument("--instructions", type=int, default=100_000, help="of the longer kernel, roughly")
     parser.add_argument("--repeats", type=int, default=15)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the kernels here")
-    parser.add_argument(
-        "--count", action="store_true", help="also count the host's instructions, with Valgrind"
-    )
     options = parser.parse_args()
     columns = ["Shape", "Target", "Instructions", "Time (ms)", "Growth", "Memory (MiB)", "Growth"]
-    columns += ["Growth of host instructions"] * options.count
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     worst = 0.0
     with tempfile.TemporaryDirectory() as temporary:
@@ -169,12 +157,10 @@ def main() -> int:
                 short, long = (measure(source, target, options.repeats) for source in sources.values())
                 time, memory = long.seconds / short.seconds, long.megabytes / short.megabytes
                 worst = max(worst, time, memory)
-                counts = [executed(source, target) for source in sources.values() if options.count]
                 print(
                     f"| {shape} | {target} | {short.instructions:,} to {long.instructions:,} "
                     f"| {1000 * short.seconds:.0f} to {1000 * long.seconds:.0f} | {time:.1f} "
-                    f"| {short.megabytes:.0f} to {long.megabytes:.0f} | {memory:.1f} |"
-                    + (f" {counts[1] / counts[0]:.1f} |" if counts else ""),
+                    f"| {short.megabytes:.0f} to {long.megabytes:.0f} | {memory:.1f} |",
                     flush=True,
                 )
     print(f"\nThe worst growth is {worst:.1f}, and the limit is {LIMIT}.")

@@ -4,6 +4,7 @@
 #include "Steps.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 namespace waveasm::gen {
 namespace {
@@ -42,9 +43,8 @@ public:
   struct Size {
     uint64_t nodes = 0;
     bool isPure = true, hasLoop = false, hasHint = false, readsOtherLanes = false;
-    /// It loads from global memory or a buffer, and does nothing else that has a place in the
-    /// order.
-    bool hasSlowLoad = false, onlyLoads = true;
+    /// It does nothing else that has a place in the order.
+    bool onlyLoads = true;
   };
 
   /// Of the nodes with ids in the range, after the changes planned for them.
@@ -71,8 +71,7 @@ public:
         std::optional<PlainAccess> access =
             node.is(Op::Access) ? plainAccess(node.opcode) : std::nullopt;
         size.onlyLoads &= access && !access->isStore && !node.modifiers->isVolatile;
-        size.hasSlowLoad |=
-            access && (access->space == Space::Global || access->space == Space::Buffer);
+
         size.hasHint |= node.is(Op::Inst) && info(node.opcode).motion == Motion::Fence;
         continue;
       }
@@ -96,7 +95,7 @@ public:
       size.isPure &= inner.isPure && plan.dissolves;
       size.hasLoop |= inner.hasLoop || (node.is(Op::Loop) && !plan.dissolves);
       size.onlyLoads &= inner.onlyLoads && plan.dissolves;
-      size.hasSlowLoad |= inner.hasSlowLoad;
+
       size.hasHint |= inner.hasHint;
       size.readsOtherLanes |= inner.readsOtherLanes;
       id = last;
@@ -105,7 +104,7 @@ public:
   }
 
 private:
-  static Plan planLoop(const Node &loop, const Size &body) {
+  Plan planLoop(const Node &loop, const Size &body) const {
     std::optional<uint64_t> trips = tripCount(loop);
     if ((loop.flags & KeepRolled || body.hasLoop) && trips != 1)
       return {};
@@ -120,14 +119,36 @@ private:
     return {};
   }
 
+  /// Whether the loop loads from memory at an address that steps from trip to trip.
+  bool loadsAhead(const Node &loop) const {
+    const Body &body = *loop.bodies[0];
+    llvm::SmallPtrSet<const Node *, 16> stepping;
+    for (const Node *param : body.params)
+      if (const Node *next = body.terminator()->operand(param->imm + 1);
+          next && (next->is(Op::Add) || next->is(Op::Offset)) && next->operand(0) == param &&
+          (next->operand(1)->isConstant() || next->operand(1)->id < loop.id))
+        stepping.insert(param);
+    for (uint32_t id = loop.id + 1; id < body.terminator()->id; ++id) {
+      const Node *node = graph.nodes[id];
+      if (!live[id] || llvm::none_of(node->operands(), [&](const Node *operand) {
+            return stepping.contains(operand);
+          }))
+        continue;
+      if (node->is(Op::Access) && info(node->opcode).isVmem())
+        return true;
+      stepping.insert(node);
+    }
+    return false;
+  }
+
   /// A short loop that only loads spends each trip waiting. Its lanes may part between the two
   /// loops that it becomes, which nothing in such a body can notice.
-  static Plan planUnknownTrips(const Node &loop, const Size &body) {
+  Plan planUnknownTrips(const Node &loop, const Size &body) const {
     constexpr uint64_t kLongest = 12;
     std::optional<Counting> counting = findCounting(loop);
     bool isSimple = counting && !counting->testsOldCounter &&
                     (counting->predicate != Predicate::Ne || counting->step == 1);
-    if (!isSimple || !body.hasSlowLoad || !body.onlyLoads || body.nodes > kLongest)
+    if (!isSimple || !body.onlyLoads || body.nodes > kLongest || !loadsAhead(loop))
       return {};
     return {.copies = 2, .hasRemainder = true};
   }
