@@ -34,6 +34,8 @@ struct Place {
   gen::Pointer base;
   /// Elements from the base, as wide as an address.
   Node *index;
+  /// Further elements. Kept apart, so that the accesses of an unrolled tile share the rest.
+  uint64_t constant = 0;
 
   /// `indices` are signed integers of any width.
   static Place of(Importer &im, mlir::Value memref, llvm::ArrayRef<Node *> indices);

@@ -386,9 +386,7 @@ Nodes Importer::inlineCall(Region &body, ArrayRef<Node *> arguments, TypeRange r
     fail("is recursive, and every call must be inlined");
   if (callStack.size() > kMaxCallDepth)
     fail("is nested in more than " + Twine(kMaxCallDepth) + " calls");
-  // Most ops have one result, and few are nested in more than a loop.
-  if (callStack.empty())
-    values.reserve(2 * body.front().getOperations().size());
+
   callStack.push_back(&body);
   Nodes results = importRegion(body, arguments, resultTypes);
   callStack.pop_back();

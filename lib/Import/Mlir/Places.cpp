@@ -151,25 +151,34 @@ Place Place::of(Importer &im, Value memref, ArrayRef<Node *> indices) {
   gen::Type type = addressType(place.base.space);
   auto add = [&](Node *term) { place.index = place.index ? b.add(place.index, term) : term; };
 
+  uint64_t constant = 0;
   if (ShapedType::isDynamic(layout.offset))
     add(b.resize(parts.consume_front(), type, true));
-  else if (layout.offset || indices.empty())
-    add(b.constant(type, layout.offset));
+  else
+    constant = layout.offset;
   parts = parts.drop_front(layout.type.getNumDynamicDims());
   for (auto [index, stride] : llvm::zip(indices, layout.strides)) {
-    Node *steps = b.resize(index, type, true);
-    add(ShapedType::isDynamic(stride) ? b.mul(steps, b.resize(parts.consume_front(), type, true))
-                                      : scaled(b, steps, stride));
+    if (ShapedType::isDynamic(stride))
+      add(b.mul(b.resize(index, type, true), b.resize(parts.consume_front(), type, true)));
+    else if (index->isConstant())
+      constant += uint64_t(index->signedValue()) * stride;
+    else
+      add(scaled(b, b.resize(index, type, true), stride));
   }
-  return place;
+  if (!place.index)
+    place.index = b.constant(type, 0);
+  return place.advanced(b, int64_t(constant));
 }
 
 Place Place::advanced(Builder &b, Node *elements) const {
-  return {layout, base, b.add(index, b.resize(elements, index->type, true))};
+  return {layout, base, b.add(index, b.resize(elements, index->type, true)), constant};
 }
 
 Place Place::advanced(Builder &b, int64_t elements) const {
-  return elements ? advanced(b, b.constant(index->type, elements)) : *this;
+  // Without its constant, a flat address might lie in another aperture.
+  if (layout->storageBits == 4 || base.space == Space::Flat)
+    return advanced(b, b.constant(index->type, elements));
+  return {layout, base, index, constant + elements};
 }
 
 Pointer Place::pointer(Importer &im) const {
@@ -179,6 +188,9 @@ Pointer Place::pointer(Importer &im) const {
   result.address = im.b.offset(base.address, layout->storageBits == 4
                                                  ? im.b.ashr(index, 1)
                                                  : scaled(im.b, index, layout->storageBits / 8));
+  if (constant)
+    result.address = im.b.offset(result.address,
+                                 im.b.constant(index->type, constant * (layout->storageBits / 8)));
   return result;
 }
 
@@ -236,6 +248,7 @@ void MaskedRuns::forEachGroup(Importer &im, GroupFn visit) const {
       run.place.base.address =
           b.select(run.mask, run.place.pointer(im).address, b.i32(Importer::kOutOfRange));
       run.place.index = b.i32(0);
+      run.place.constant = 0;
       visit(run, b.i1(true));
       rest = rest.drop_front();
       continue;
