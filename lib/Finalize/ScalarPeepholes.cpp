@@ -205,8 +205,10 @@ void removeDeadWrites(MachineCode &code) {
 
 bool finalize::simplifyScalarCode(MachineCode &code) {
   size_t before = countInstructions(code);
-  for (MachineBlock &block : code.blocks)
+  for (MachineBlock &block : code.blocks) {
+    code.prefetchAfter(block);
     forwardKnownValues(code, block.insts);
+  }
   removeDeadWrites(code);
   return countInstructions(code) != before;
 }

@@ -93,6 +93,7 @@ void BranchSimplifier::clearUnreachable() {
     if (reached[block])
       continue;
     reached[block] = true;
+    code.prefetchAfter(blocks[block]);
     work.append(code.successors(block));
     if (MachineInst *branch = branchOf(blocks[block]))
       ++entrances[branch->modifiers.target];

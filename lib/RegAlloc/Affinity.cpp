@@ -119,10 +119,8 @@ void Groups::addSegments(uint32_t number) {
       floor = end > variable.start + 1 ? std::min(floor, end) : floor;
     floor = floor == UINT32_MAX ? 0 : floor;
   }
-  if (op) {
-    op.prefetch();
+  if (op)
     addSegmentsAtDefinition(number, op);
-  }
   liveness->forEachRange(variable, [&](unsigned dword, uint32_t start, uint32_t end) {
     bool isUnread = end == variable.start + 1 && liveness->ends[variable.firstCell + dword] == end;
     segments.push_back({{start, isUnread ? std::max(end, floor) : end,
@@ -132,7 +130,7 @@ void Groups::addSegments(uint32_t number) {
 }
 
 /// Lane-wise writes leave inactive lanes alone, so only the few that do not need keeping apart.
-void Groups::addLaneClaims() {
+void Groups::addLaneClaims(ArrayRef<uint32_t> writers) {
   std::vector<bool> isClaimed(liveness->scopes.size());
   auto claim = [&](Value value, uint32_t start, uint32_t end, bool isWrite) {
     if (!typeOf(value).isVector())
@@ -141,11 +139,9 @@ void Groups::addLaneClaims() {
     for (unsigned i = 0; i < nodes[number].width; ++i)
       tableOf(number).claims.push_back({i, start, end, isWrite});
   };
-  for (uint32_t position = 0; position < liveness->ops.size(); ++position) {
+  for (uint32_t position : writers) {
     InstOp op = liveness->ops[position];
     uint32_t scope = liveness->scopeAt[position];
-    if (!liveness->scopes[scope].isUnderDivergence || !op || !writesInactiveLanes(op))
-      continue;
     claim(op.result(), position, position + 1, true);
     for (; scope && !isClaimed[scope]; scope = liveness->scopes[scope].parent) {
       isClaimed[scope] = true;
@@ -323,28 +319,21 @@ bool Groups::mayJoin(InstOp op, const Liveness::Variable &to,
          !(source && writesInactiveLanes(source));
 }
 
-void Groups::collectAffinities(std::vector<Affinity> &affinities) {
-  for (uint32_t position = 0; position < liveness->ops.size(); ++position) {
-    InstOp op = liveness->ops[position];
-    if (!op)
-      continue;
-    op.prefetch();
-    uint32_t loopDepth = liveness->scopes[liveness->scopeAt[position]].loopDepth;
-    auto add = [&](Value to, unsigned toOffset, Value from, unsigned fromOffset, unsigned count) {
-      uint32_t x = liveness->numberOf(to), y = liveness->numberOf(from);
-      const Liveness::Variable &source = liveness->variables[y];
-      if (!source.width || source.file != liveness->variables[x].file || !count ||
-          !nodes[y].numSegments || !mayJoin(op, liveness->variables[x], source))
-        return;
-      // An `extract` is nearly always free, and merging it first keeps later merges honest.
-      uint32_t kind = op.is(Opcode::extract) ? 2 : op.row().matrix() ? 1 : 0;
-      affinities.push_back({x, y, int32_t(toOffset - fromOffset),
-                            loopDepth << 16 | kind << 8 | std::min(count, 255u)});
-    };
-    forEachCopy(op, *target, add);
-    if (Value sum = looseAccumulator(op))
-      add(op.result(), 0, sum, 0, typeOf(sum).declaredWidth());
-  }
+void Groups::addAffinities(InstOp op, uint32_t loopDepth, std::vector<Affinity> &affinities) {
+  auto add = [&](Value to, unsigned toOffset, Value from, unsigned fromOffset, unsigned count) {
+    uint32_t x = liveness->numberOf(to), y = liveness->numberOf(from);
+    const Liveness::Variable &source = liveness->variables[y];
+    if (!source.width || source.file != liveness->variables[x].file || !count ||
+        !nodes[y].numSegments || !mayJoin(op, liveness->variables[x], source))
+      return;
+    // An `extract` is nearly always free, and merging it first keeps later merges honest.
+    uint32_t kind = op.is(Opcode::extract) ? 2 : op.row().matrix() ? 1 : 0;
+    affinities.push_back({x, y, int32_t(toOffset - fromOffset),
+                          loopDepth << 16 | kind << 8 | std::min(count, 255u)});
+  };
+  forEachCopy(op, *target, add);
+  if (Value sum = looseAccumulator(op))
+    add(op.result(), 0, sum, 0, typeOf(sum).declaredWidth());
 }
 
 LogicalResult Groups::pin(uint32_t number) {
@@ -382,28 +371,47 @@ LogicalResult Groups::build(const Liveness &theLiveness, const Target &theTarget
   numVariables = liveness->variables.size();
   nodes.resize(numVariables + kNumFiles);
   segments.reserve(liveness->ends.size() * 2);
-  for (uint32_t number = 0; number < nodes.size(); ++number) {
-    Node &node = nodes[number];
-    node = {number, 0, uint32_t(segments.size())};
-    node.width = number < numVariables ? liveness->variables[number].width : UINT16_MAX;
-    if (number < numVariables && node.width)
-      addSegments(number);
-    node.numSegments = segments.size() - node.firstSegment;
+  // All that needs the ops is gathered in one walk: a long kernel's do not stay in the cache.
+  std::vector<Affinity> affinities;
+  SmallVector<uint32_t> laneWriters, pinned;
+  SmallVector<std::pair<uint32_t, uint32_t>> carried;
+  uint32_t next = 0;
+  auto addNodesBelow = [&](uint32_t end) {
+    for (; next < end; ++next) {
+      Node &node = nodes[next] = {next, 0, uint32_t(segments.size())};
+      node.width = next < numVariables ? liveness->variables[next].width : UINT16_MAX;
+      if (next < numVariables && node.width) {
+        addSegments(next);
+        if (typeOf(liveness->variables[next].value).isPhysical())
+          pinned.push_back(next);
+      }
+      node.numSegments = segments.size() - node.firstSegment;
+    }
+  };
+  for (uint32_t position = 0; position < liveness->ops.size(); ++position) {
+    InstOp op = liveness->ops[position];
+    if (!op)
+      continue;
+    op.prefetch();
+    const Liveness::Scope &scope = liveness->scopes[liveness->scopeAt[position]];
+    uint32_t first = op.properties().firstValue, count = op->getNumResults();
+    addNodesBelow(first + count);
+    addAffinities(op, scope.loopDepth, affinities);
+    if (scope.isUnderDivergence && writesInactiveLanes(op))
+      laneWriters.push_back(position);
+    for (uint32_t number = first; op.is(Opcode::loop) && number < first + count; ++number)
+      carried.emplace_back(number, number + count);
   }
-  addLaneClaims();
+  addNodesBelow(nodes.size());
+  addLaneClaims(laneWriters);
 
   // A loop's argument and its result are one register.
-  for (const Liveness::Scope &scope : liveness->scopes)
-    if (InstOp loop = scope.region; scope.isLoop)
-      for (auto [result, argument] : llvm::zip(loop->getResults(), loop.body().getArguments()))
-        merge(liveness->numberOf(result), liveness->numberOf(argument), 0);
-  for (uint32_t number = 0; number < numVariables; ++number)
-    if (nodes[number].width && isRoot(number) &&
-        typeOf(liveness->variables[number].value).isPhysical() && failed(pin(number)))
+  for (auto [result, argument] : carried)
+    merge(result, argument, 0);
+  for (uint32_t number : pinned)
+    if (isRoot(number) && failed(pin(number)))
       return failure();
 
-  std::vector<Affinity> affinities;
-  collectAffinities(affinities);
   llvm::stable_sort(affinities,
                     [](const Affinity &a, const Affinity &b) { return a.weight > b.weight; });
   for (const Affinity &affinity : affinities)

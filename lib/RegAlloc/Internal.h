@@ -80,9 +80,9 @@ private:
 
   void addSegments(uint32_t number);
   void addSegmentsAtDefinition(uint32_t number, InstOp op);
-  void addLaneClaims();
+  void addLaneClaims(llvm::ArrayRef<uint32_t> writers);
   bool mayJoin(InstOp op, const Liveness::Variable &to, const Liveness::Variable &from) const;
-  void collectAffinities(std::vector<Affinity> &affinities);
+  void addAffinities(InstOp op, uint32_t loopDepth, std::vector<Affinity> &affinities);
   mlir::LogicalResult pin(uint32_t number);
   template <typename Fn>
   bool allSegments(uint32_t root, Fn &&visit) const;
@@ -105,7 +105,7 @@ private:
 
 /// What a group occupies: for each dword, disjoint segments in order.
 struct Table {
-  llvm::SmallVector<llvm::SmallVector<Segment, 2>, 0> dwords;
+  llvm::SmallVector<llvm::SmallVector<Segment, 4>, 1> dwords;
   llvm::SmallVector<Groups::LaneClaim, 0> claims;
   size_t size = 0;
 };

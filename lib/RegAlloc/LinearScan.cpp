@@ -24,6 +24,7 @@ struct Candidate {
   uint16_t width;
   /// How many scans have put it too high.
   uint8_t urgency = 0;
+  bool isWrittenByValu = false, prefersVcc = false;
 };
 
 /// No one order packs every kernel well. Lower keys go first.
@@ -80,6 +81,8 @@ private:
   void classifyGroups() {
     auto rootOf = [&](Value value) { return groups.find(liveness.numberOf(value)).root; };
     for (InstOp op : target.is(chips::Gfx12) ? ArrayRef(liveness.ops) : ArrayRef<InstOp>()) {
+      if (op)
+        op.prefetch();
       if (!op || !op.row().isValu())
         continue;
       // gfx1250 reaches the scales of a WMMA only in its first 256 VGPRs.
@@ -109,6 +112,15 @@ private:
       });
       group.numRanges = ranges.size() - group.firstRange;
       group.start = std::min(group.start, group.end);
+      if (InstOp source =
+              variable.file == RegisterFile::Scalar ? definingInst(variable.value) : InstOp()) {
+        source.prefetch();
+        group.isWrittenByValu = source.row().isValu();
+        // A compare or a carry that writes VCC can take the short encoding, as can what reads it.
+        constexpr uint32_t kLongestLife = 24;
+        group.prefersVcc = group.isWrittenByValu && typeOf(variable.value).is(Bank::Mask) &&
+                           group.numRanges == 1 && group.end - group.start <= kLongestLife;
+      }
       candidates[unsigned(variable.file)].push_back(group);
     }
   }
@@ -220,22 +232,12 @@ private:
     return bits;
   }
 
-  /// A compare or a carry that writes VCC can take the short encoding, as can what reads it.
-  bool prefersVcc(const Candidate &group) const {
-    constexpr uint32_t kLongestLife = 24;
-    Value value = liveness.variables[group.root].value;
-    InstOp source = typeOf(value).is(Bank::Mask) ? definingInst(value) : InstOp();
-    return source && source.row().isValu() && group.numRanges == 1 &&
-           group.end - group.start <= kLongestLife;
-  }
-
   /// On gfx1201 a pair of SGPRs that the VALU has ever read needs a wait after each write. So the
   /// first 64 SGPRs are shared out: a fresh pair for what the VALU reads, and others for the rest.
   uint64_t avoidedScalars(const Candidate &group) const {
-    InstOp source = definingInst(liveness.variables[group.root].value);
-    bool isValuMask = source && source.row().isValu();
+
     uint64_t pairs = !isReadByValu[group.root] ? valuPairs
-                     : isValuMask              ? scalarPairs
+                     : group.isWrittenByValu   ? scalarPairs
                                                : valuPairs | scalarPairs,
              bits = 0;
     for (unsigned dword = 0; dword < group.width; ++dword)
@@ -245,8 +247,7 @@ private:
 
   void place(const Candidate &group, RegisterFile file) {
     unsigned reg = kVcc;
-    if (file != RegisterFile::Scalar || !prefersVcc(group) ||
-        blocked(group, kVcc / 64) >> kVcc % 64 & 1) {
+    if (!group.prefersVcc || blocked(group, kVcc / 64) >> kVcc % 64 & 1) {
       unsigned alignment = registerAlignment(Bank(file), group.width, target);
       uint64_t misaligned = alignment == 1   ? 0
                             : alignment == 2 ? 0xaaaaaaaaaaaaaaaa

@@ -163,10 +163,10 @@ struct Body { /// The region node that holds it; null for the kernel's own body.
   uint32_t depth = 0;
   /// Whether the builder is inside it. Only the pure nodes of open bodies are shared.
   bool isOpen = false;
-  llvm::SmallVector<Node *, 0> params;
+  llvm::SmallVector<Node *, 2> params;
   /// The anchored nodes, ending in a terminator except in the kernel's own body. After `simplify`,
   /// every node that runs here.
-  llvm::SmallVector<Node *, 0> nodes;
+  llvm::SmallVector<Node *, 4> nodes;
 
   Body *outer() const { return parent ? parent->body : nullptr; }
   Node *terminator() const { return nodes.back(); }
