@@ -131,6 +131,8 @@ void Liveness::visit(Block &block, uint32_t scope) {
       continue;
     }
     uint32_t position = takePosition(op);
+    if (op.row().motion == Motion::Fence && op.row().format != Format::Structural)
+      fences.push_back(op);
     visitUses(op, position, scope);
     for (Value result : op->getResults())
       define(result, op.is(Opcode::precolored) ? 0 : position, scope);

@@ -289,18 +289,24 @@ Selector::Slot &Selector::selected(Node *node) {
 
 // Values.
 
+Value Selector::newImm(int64_t value) {
+  Value made = b.constant(value);
+  made.getDefiningOp()->moveBefore(off.getDefiningOp());
+  return made;
+}
+
 Value Selector::imm(int64_t value) {
   Value &known = constants[{value, 0}];
-  if (!known) {
-    known = b.constant(value);
-    known.getDefiningOp()->moveBefore(off.getDefiningOp());
-  }
-  return known;
+  return known ? known : known = newImm(value);
 }
 
 Value Selector::value(Node *node) {
-  if (node->isConstant())
-    return imm(node->signedValue());
+  if (node->isConstant()) {
+    // The graph has shared its constants already. The selector's own are nearly all small.
+    Value &known = slot(node).whole;
+    int64_t bits = node->signedValue();
+    return known ? known : known = llvm::isInt<8>(bits) ? imm(bits) : newImm(bits);
+  }
   bool isView = node->is(Op::Descriptor) || node->is(Op::AnyExt) || node->is(Op::Argument) ||
                 node->is(Op::Undef) || (node->is(Op::Slice) && node->imm % 32 == 0);
   if (node->type == gen::kI1)

@@ -88,6 +88,7 @@ private:
            std::max(widestInOnePiece(isScalar ? options.budget.sgprs : options.budget.vgprs), 2u);
   }
   Value imm(int64_t value);
+  Value newImm(int64_t value);
   /// `node`, if it is still waiting for its only user and is of this kind.
   Node *absorb(Node *node, Op op) { return node->is(op) && slot(node).isWaiting ? node : nullptr; }
   /// Whether the scalar unit should compute `node`, which would read these.

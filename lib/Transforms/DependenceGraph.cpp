@@ -153,10 +153,7 @@ DependenceGraph::DependenceGraph(const Target &target, const Liveness &liveness)
         ++(isScalarDword[cell] ? change[variable.start].scalars : change[variable.start].vectors);
         --(isScalarDword[cell] ? change[lastUse[cell]].scalars : change[lastUse[cell]].vectors);
       }
-  for (InstOp op : liveness.ops) {
-    if (!op)
-      continue;
-    op.prefetch();
+  for (InstOp op : liveness.fences) {
     hasHints |= isHint(op.opcode());
     countsLoads |= waitsForVectorMemory(op, target);
   }

@@ -46,7 +46,7 @@ public:
           {variable.value, variable.start, variable.scope,
            variable.width == 1 && isCheap(source) && source.result() == variable.value});
     }
-    if (llvm::any_of(liveness.ops, [](InstOp op) { return op && setsHardwareRegister(op); }))
+    if (llvm::any_of(liveness.fences, setsHardwareRegister))
       return false;
     for (auto [state, variable] : llvm::zip(states, liveness.variables))
       if (state.isCheap)

@@ -75,6 +75,8 @@ public:
   /// By position: the op, or null at a branch and at 0, and its block.
   std::vector<InstOp> ops;
   std::vector<uint32_t> scopeAt;
+  /// The waits, barriers, hints and whatever else may not move, in order.
+  std::vector<InstOp> fences;
   std::vector<Scope> scopes;
   std::vector<Variable> variables;
   std::vector<uint32_t> ends;
