@@ -144,7 +144,7 @@ private:
   /// A short loop that only loads spends each trip waiting. Its lanes may part between the two
   /// loops that it becomes, which nothing in such a body can notice.
   Plan planUnknownTrips(const Node &loop, const Size &body) const {
-    constexpr uint64_t kLongest = 12;
+    constexpr uint64_t kLongest = 40;
     std::optional<Counting> counting = findCounting(loop);
     bool isSimple = counting && !counting->testsOldCounter &&
                     (counting->predicate != Predicate::Ne || counting->step == 1);
