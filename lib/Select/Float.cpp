@@ -75,10 +75,13 @@ Value Selector::packedSource(Node *source, const InstInfo &row, unsigned index,
 
   // The node that holds an element, the first bit of the pair there, and which half it is.
   auto locate = [&](Node *element) {
-    if (element->is(Op::Slice) && element->imm % bits == 0 &&
-        llvm::alignTo(element->imm + 1, 2 * bits) <= element->operand(0)->type.bits())
-      return std::tuple(element->operand(0), element->imm / (2 * bits),
-                        bool(element->imm / bits % 2));
+    Node *holder = element;
+    uint64_t first = 0;
+    // A load that was merged with its neighbours is a slice itself.
+    for (; holder->is(Op::Slice); holder = holder->operand(0))
+      first += holder->imm;
+    if (first % bits == 0 && llvm::alignTo(first + 1, 2 * bits) <= holder->type.bits())
+      return std::tuple(holder, first / (2 * bits), bool(first / bits % 2));
     return std::tuple(element, uint64_t(0), false);
   };
   auto [holder, pair, lowIsHigh] = locate(source->operand(0));

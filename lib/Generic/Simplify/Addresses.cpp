@@ -69,6 +69,8 @@ private:
     for (auto [node, scale] : opened.terms) {
       if (node->is(Op::LdsAddress))
         sum.add(node->facts.min, scale);
+      else if (node->is(Op::ZExt))
+        addUnsigned(sum, node->operand(0), scale);
       else if (!distributeProduct(sum, node, scale, address->type) && !splitXor(sum, node, scale))
         sum.add(node, scale);
     }
@@ -78,6 +80,30 @@ private:
         term.scale = int32_t(term.scale);
     }
     return sum.findRemainders(b);
+  }
+
+  void addUnsigned(Linear &sum, Node *index, int64_t scale) {
+    uint64_t constant = 0;
+    Node *rest = takeConstants(index, constant);
+    sum.add(Linear::wrapping(b.zext(rest, kI64)), scale).add(int64_t(constant), scale);
+  }
+
+  /// An unsigned sum that does not wrap still does not without its constants, which go to `total`.
+  Node *takeConstants(Node *sum, uint64_t &total, unsigned depth = 0) {
+    constexpr unsigned kDeepest = 3;
+    bool isExact = (sum->is(Op::Add) && sum->flags & NoUnsignedWrap) ||
+                   ((sum->is(Op::Add) || sum->is(Op::Or)) &&
+                    !(~sum->operand(0)->facts.zeros & ~sum->operand(1)->facts.zeros));
+    if (!isExact || depth == kDeepest)
+      return sum;
+    uint64_t before = total;
+    Node *lhs = takeConstants(sum->operand(0), total, depth + 1), *rhs = sum->operand(1);
+    if (rhs->isConstant()) {
+      total += rhs->imm;
+      return lhs;
+    }
+    rhs = takeConstants(rhs, total, depth + 1);
+    return total == before ? sum : b.add(lhs, rhs, NoUnsignedWrap);
   }
 
   /// `(lane + block + 3) * stride` becomes three terms, each shared with other accesses.
