@@ -381,6 +381,18 @@ Node *Builder::select(Node *condition, Node *ifTrue, Node *ifFalse) {
     Node *taken = bitAnd(condition, ifTrue);
     return ifFalse->isConstant(0) ? taken : bitOr(taken, bitAnd(bitNot(condition), ifFalse));
   }
+  // A constant where one bit is set needs no lane mask: the bit is spread over the dword.
+  if (type == kI32 && ifTrue->isConstant() && ifFalse->isConstant() && condition->is(Op::Cmp) &&
+      Predicate(condition->imm) <= Predicate::Ne && condition->operand(1)->isConstant(0) &&
+      condition->operand(0)->type == kI32) {
+    auto [ifClear, ifSet] = Predicate(condition->imm) == Predicate::Eq ? std::pair(ifTrue, ifFalse)
+                                                                       : std::pair(ifFalse, ifTrue);
+    Node *test = condition->operand(0);
+    if (ifClear->isConstant(0) && ifSet->imm > 1 && test->is(Op::And) &&
+        test->operand(1)->isConstant() && llvm::isPowerOf2_64(test->operand(1)->imm))
+      return bitAnd(ashr(shl(test->operand(0), 31 - llvm::Log2_64(test->operand(1)->imm)), 31),
+                    ifSet);
+  }
   if (type == kI64) {
     bool isSigned = ifTrue->facts.fitsSigned(32) && ifFalse->facts.fitsSigned(32);
     if (isSigned || (ifTrue->facts.fitsUnsigned(32) && ifFalse->facts.fitsUnsigned(32))) {

@@ -1,3 +1,4 @@
 waveasm_library(WaveasmSelect
-  SOURCES Bits.cpp Control.cpp Float.cpp Integer.cpp Launch.cpp Legalize.cpp Memory.cpp Selector.cpp
+  SOURCES Bits.cpp ByteDots.cpp Control.cpp Float.cpp Integer.cpp Launch.cpp Legalize.cpp
+          Memory.cpp Selector.cpp
   LINK WaveasmDialect)

@@ -201,9 +201,13 @@ Value Selector::edgeValue(Node *node, RegType type) {
   return passed;
 }
 
+static bool isCarriedAsScalar(const Node &model) {
+  return model.uniform && model.type.kind == gen::Type::Int;
+}
+
 /// A value that is too wide to move in one piece crosses an edge dword by dword.
 void Selector::appendEdgeTypes(const Node &model, SmallVectorImpl<Type> &types) {
-  bool isScalar = model.uniform && model.type.kind == gen::Type::Int;
+  bool isScalar = isCarriedAsScalar(model);
   if (isTooWide(model.type.dwords(), isScalar))
     types.append(model.type.dwords(), typeFor(gen::kI32, isScalar));
   else
@@ -307,26 +311,47 @@ void Selector::selectLoop(Node &node) {
     appendEdgeTypes(carried.back().model(), types);
     appendEdgeValues(carried.back().model(), param ? node.operand(index) : nullptr, initial);
   };
+  // By the parts of each carried tuple's next value: which it is, and the part's first dword.
+  llvm::SmallDenseMap<const Node *, std::pair<unsigned, unsigned>> parts;
+  SmallVector<std::pair<Node *, unsigned>> leaving;
   for (auto [index, param] : llvm::enumerate(body.params)) {
     Node *result = resultOf[index];
     // Lanes leave on different trips, so each takes its own copy of a scalar (known-faults C4).
     bool needsOwnCopy = result && !result->uniform && param->uniform && param->type != gen::kI1;
-    if (node.operand(index))
-      carry(param, needsOwnCopy ? nullptr : result, index);
     if (result && (needsOwnCopy || !node.operand(index)))
-      carry(nullptr, result, index);
+      leaving.emplace_back(std::exchange(result, nullptr), index);
+    if (!node.operand(index))
+      continue;
+    unsigned bit = 0;
+    for (Node *piece :
+         next[index]->is(Op::Concat) ? next[index]->operands() : MutableArrayRef<Node *>()) {
+      if (bit % 32 == 0 && piece->type.bits() % 32 == 0)
+        parts.try_emplace(piece, carried.size(), bit / 32);
+      bit += piece->type.bits();
+    }
+    carry(param, result, index);
   }
+  // What leaves as a part of a carried tuple needs no register of its own.
+  llvm::erase_if(leaving, [&](std::pair<Node *, unsigned> entry) {
+    auto [result, index] = entry;
+    auto found = parts.find(next[index]);
+    bool isPart =
+        found != parts.end() &&
+        isCarriedAsScalar(*result) == isCarriedAsScalar(carried[found->second.first].model());
+    if (!isPart)
+      carry(nullptr, result, index);
+    return !isPart;
+  });
 
   InstOp op = b.create(loop, types, initial, 1);
   for (Type type : types)
     op.body().addArgument(type, op->getLoc());
-  auto bind = [&](ValueRange values, Node *Carried::*role) {
-    for (const Carried &value : carried)
-      if (Values pieces = takeEdgeValues(value.model(), values); value.*role)
-        slot(value.*role).whole = tuple(pieces);
-  };
+
   enter(op, 0);
-  bind(op.body().getArguments(), &Carried::param);
+  ValueRange values = op.body().getArguments();
+  for (const Carried &value : carried)
+    if (Values pieces = takeEdgeValues(value.model(), values); value.param)
+      slot(value.param).whole = tuple(pieces);
   selectBody(body);
   Values yielded(1);
   for (const Carried &value : carried)
@@ -336,7 +361,17 @@ void Selector::selectLoop(Node &node) {
   op.modifiers().imm = inverted ? control::Inverted : 0;
   b.create(yield, {}, yielded);
   leave();
-  bind(op->getResults(), &Carried::result);
+  values = op->getResults();
+  SmallVector<Values> last;
+  for (const Carried &value : carried) {
+    last.push_back(takeEdgeValues(value.model(), values));
+    if (value.result)
+      slot(value.result).whole = tuple(last.back());
+  }
+  for (auto [result, index] : leaving) {
+    auto [number, first] = parts.lookup(next[index]);
+    slot(result).whole = part(tuple(last[number]), first, result->type.dwords());
+  }
 }
 
 } // namespace waveasm

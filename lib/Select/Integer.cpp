@@ -145,6 +145,8 @@ Value Selector::selectNarrow(Node &node) {
   for (auto [op, row] : kCommutative)
     if (Value folded = node.is(op) && !node.uniform ? foldDpp(node, row) : Value())
       return folded;
+  if (Value dots = hasByteProducts ? selectByteDots(node) : Value())
+    return dots;
   if (Value fused = fuseScalar(node))
     return fused;
   if (Value fused = fuseVector(node))
@@ -352,8 +354,12 @@ Selector::Selected Selector::selectWide(Node &node) {
   if (runsOnScalarUnit(node, {x, y}))
     return emit(kScalar[kind], {x, y});
   auto half = [&](unsigned index) {
-    Value first = part(x, index, 1);
-    return emit(kVector[kind], {first, part(y, index, 1)});
+    Value first = part(x, index, 1), second = part(y, index, 1);
+    if (immOf(first) == 0)
+      std::swap(first, second);
+    if (immOf(second) == 0)
+      return node.is(Op::And) ? second : first;
+    return emit(kVector[kind], {first, second});
   };
   Value low = half(0);
   return {low, half(1)};

@@ -83,6 +83,7 @@ void Selector::survey(gen::Body &body) {
       survey(*inner);
     if (node->op >= Op::Argument && node->op <= Op::ScalarRegister)
       launchNodes.push_back(node);
+    hasByteProducts |= isByteProduct(*node);
     if (node->is(Op::Result))
       slot(node).nextResult = std::exchange(slot(node->operand(0)).nextResult, node);
     for (Node *operand : node->operands()) {

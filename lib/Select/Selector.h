@@ -124,6 +124,11 @@ private:
   Selected multiplyWide(Node &node, Node *addend, Node &user);
   Selected shiftWide(Node &node);
 
+  // ByteDots.cpp
+  static bool isByteProduct(const Node &node);
+  /// Null unless `root` is the last add of a sum that holds all four products of two dwords' bytes.
+  Value selectByteDots(Node &root);
+
   // Control.cpp
   Value selectBoolean(Node &node);
   Value selectCompare(Node &node);
@@ -177,7 +182,7 @@ private:
   std::vector<Slot> slots;
   llvm::SmallVector<Scope> scopes;
   unsigned depth = 0;
-  bool hasFailed = false;
+  bool hasFailed = false, hasByteProducts = false;
   llvm::DenseMap<std::pair<int64_t, char>, Value> constants;
   /// Pairs of SGPRs whose first holds a constant, for packed f32.
   llvm::DenseMap<uint64_t, Value> splats;

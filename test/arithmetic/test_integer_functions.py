@@ -122,6 +122,7 @@ def test_bit_operations(compiler, target, bits, block):
         call("fshr", three, lambda a, b, c: (a * top + b) >> c % bits),
         call("fshl", two + ", $R 5", lambda a, b, _: (a * top + b) << 5 >> bits),
         call("fshr", two + ", $R 5", lambda a, b, _: (a * top + b) >> 5),
+        call("fshr", two + ", $R 32", lambda a, b, _: (a * top + b) >> 32 % bits),
     ]
     if bits > 8:
         rows.append(call("bswap", one, lambda a, *_: int.from_bytes(a.to_bytes(bits // 8), "little")))

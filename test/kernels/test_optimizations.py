@@ -161,3 +161,70 @@ def test_a_counted_condition_is_a_carry(compiler, target, bound):
     compiled = run(compiler, target, body, data=data, bound=bound)
     np.testing.assert_array_equal(data, expected)
     assert (count(compiled, "s_abs_i32"), count(compiled, "v_cndmask")) == (1, 0)
+
+
+@pytest.mark.parametrize("signs", ["ss", "uu", "su"])
+def test_products_of_bytes_become_dots(compiler, target, signs):
+    body = f"""
+    %a = vector.load %data[%t, %c0] : $data, vector<10xi8>
+    %b = vector.load %data[%t, %c16] : $data, vector<10xi8>
+    %x = arith.ext{signs[0]}i %a : vector<10xi8> to vector<10xi32>
+    %y = arith.ext{signs[1]}i %b : vector<10xi8> to vector<10xi32>
+    %products = arith.muli %x, %y : vector<10xi32>
+    %sum = vector.reduction <add>, %products, %n : vector<10xi32> into i32
+    memref.store %sum, %out[%t] : $out
+    """
+    data, out = integers((64, 32), np.int8, -128, 128), np.zeros(64, np.int32)
+    compiled = run(compiler, target, body, data=data, out=out, n=1000)
+    x, y = (data.view(np.int8 if sign == "s" else np.uint8).astype(np.int32) for sign in signs)
+    np.testing.assert_array_equal(out, 1000 + (x[:, :10] * y[:, 16:26]).sum(axis=1))
+    assert count(compiled, "v_dot4") == (0 if signs == "su" and target in CDNA else 2)
+
+
+@pytest.mark.parametrize("first", [0, 2**31 - 70])
+def test_unsigned_indices_share_one_address(compiler, target, first):
+    """The pointer lies `first` bytes before the data, so an index that changed sign would miss it."""
+    loads = "".join(
+        f"""
+      %i{i} = add nuw i32 %index, {i * 20}
+      %w{i} = zext i32 %i{i} to i64
+      %p{i} = getelementptr i8, ptr addrspace(1) %base, i64 %w{i}
+      %x{i} = load i8, ptr addrspace(1) %p{i}
+      %s{i + 1} = xor i8 %s{i}, %x{i}"""
+        for i in range(4)
+    )
+    text = f"""
+    declare i32 @llvm.amdgcn.workitem.id.x()
+    define amdgpu_kernel void @k(ptr addrspace(1) %data, ptr addrspace(1) %out, i64 %back, i32 %first) {{
+      %t = call i32 @llvm.amdgcn.workitem.id.x()
+      %index = add i32 %t, %first
+      %base = getelementptr i8, ptr addrspace(1) %data, i64 %back
+      %s0 = add i8 0, 0{loads}
+      %to = getelementptr i8, ptr addrspace(1) %out, i32 %t
+      store i8 %s4, ptr addrspace(1) %to
+      ret void
+    }}
+    """
+    data, out = integers(128, np.int8), np.zeros(64, np.int8)
+    compiled = compiler(text, target)
+    compiled.run("k", data, out, np.int64(-first), first)
+    np.testing.assert_array_equal(out, np.bitwise_xor.reduce([data[i * 20 :][:64] for i in range(4)]))
+    assert count(compiled, r"global_load.* offset:") == 3
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx1250"])
+def test_a_packed_source_is_read_from_a_merged_load(compiler, target):
+    body = """
+    %pair = vector.load %data[%t, %c2] : $data, vector<2xf32>
+    %low = memref.load %data[%t, %c0] : $data
+    %high = memref.load %data[%t, %c1] : $data
+    %x = vector.broadcast %high : f32 to vector<2xf32>
+    %y = vector.broadcast %low : f32 to vector<2xf32>
+    %z = math.fma %x, %pair, %y : vector<2xf32>
+    vector.store %z, %data[%t, %c0] : $data, vector<2xf32>
+    """
+    data = integers((64, 4)).astype(np.float32)
+    expected = data[:, 1:2] * data[:, 2:] + data[:, :1]
+    compiled = run(compiler, target, body, data=data)
+    np.testing.assert_array_equal(data[:, :2], expected)
+    assert count(compiled, r"v_\w*mov") == 0

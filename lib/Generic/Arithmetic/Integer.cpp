@@ -109,6 +109,15 @@ Value funnelShift(Value high, Value low, Value amount, bool left) {
     Value halved = high.inst(Opcode::v_alignbit_b32, kI32, low, amount.like(1));
     return (high >> 1).inst(Opcode::v_alignbit_b32, kI32, halved, ~amount);
   }
+  if (amount.node->isConstant() && width == 64) {
+    Value dwords[] = {low.low(), low.high(), high.low(), high.high()};
+    auto shifted = [&](unsigned index) {
+      index += amount.node->imm / 32;
+      return funnelShift(dwords[index + 1], dwords[index], amount, false);
+    };
+    Value first = shifted(0);
+    return joinDwords(first, shifted(1));
+  }
   if (amount.node->isConstant())
     return high << (width - amount.node->imm) | low >> amount;
   // The other shift goes in two steps, since it is by the whole width when the amount is zero.

@@ -232,6 +232,13 @@ def selection(b: Builder) -> list[Value]:
     return [b.select(chooser, b.operand(type, spread), b.operand(type, spread))]
 
 
+def bit_selection(b: Builder) -> list[Value]:
+    """One of two constants, by one bit."""
+    bit = b.binary("andi", b.pick(I32, b.any_spread()), 1 << b.rng.randrange(32))
+    choices = b.rng.sample([b.constant(I32, 0), b.edge_constant(I32)], 2)
+    return [b.select(b.compare(b.rng.choice(("eq", "ne")), bit, 0), *choices)]
+
+
 def reinterpret(b: Builder, x: Value, to: Type) -> Value:
     source = x.type
     name = "arith.bitcast" if source.lanes == to.lanes else "vector.bitcast"

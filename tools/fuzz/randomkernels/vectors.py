@@ -6,7 +6,7 @@ import numpy as np
 
 from .arithmetic import reinterpret
 from .builder import INTEGER_OPS, Builder
-from .numbers import I32, INDEX, Array, Type, type_of, wrapped
+from .numbers import I8, I32, INDEX, Array, Type, type_of, wrapped
 from .program import Machine, Spread, Value
 
 REDUCTIONS = {"add": "addi", "mul": "muli", "and": "andi", "or": "ori", "xor": "xori"} | {
@@ -105,11 +105,23 @@ def bitcast(b: Builder) -> list[Value]:
 
 def reduction(b: Builder) -> list[Value]:
     type = b.any_type(lambda type: type.lanes > 0 and not type.is_float, I32.times(3))
-    x, kind = b.pick(type, b.any_spread()), b.rng.choice(list(REDUCTIONS))
+    return [reduced(b, b.pick(type, b.any_spread()), b.rng.choice(list(REDUCTIONS)))]
+
+
+def byte_dot(b: Builder) -> list[Value]:
+    """A sum of products of bytes, some of which fill whole dwords."""
+    type = I8.times(b.rng.choice((4, 4, 6, 8)))
+    x, y = (b.resize(b.pick(type, b.any_spread()), "i32", b.chance(0.6)) for _ in range(2))
+    total = reduced(b, b.binary("muli", x, y), "add")
+    return [b.binary("addi", total, b.operand(I32)) if b.chance(0.5) else total]
+
+
+def reduced(b: Builder, x: Value, kind: str) -> Value:
+    type = x.type
 
     def evaluate(m: Machine, x: Array) -> Array:
         function = INTEGER_OPS[REDUCTIONS[kind]]
         return reduce(lambda x, y: wrapped(function(x, y, type.bits), type), np.hsplit(x, type.lanes))
 
     text = f"vector.reduction <{kind}>, {x} : {type} into {type.element}"
-    return [b.emit(text, type.times(0), (x,), evaluate)]
+    return b.emit(text, type.times(0), (x,), evaluate)
