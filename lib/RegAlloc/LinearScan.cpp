@@ -55,15 +55,14 @@ constexpr uint64_t (*kOrders[])(const Candidate &) = {
 class Scanner {
 public:
   Scanner(const Liveness &liveness, Groups &groups, const Target &target,
-          const RegisterBudget &budget)
+          const RegisterBudget &budget, unsigned numSpareSgprs)
       : liveness(liveness), groups(groups), target(target), budget(budget),
-        occupancy(liveness.ops.size()), isReadByValu(liveness.variables.size() + kNumFiles),
-        isLowOnly(isReadByValu.size()) {
+        numSpareSgprs(numSpareSgprs), occupancy(liveness.ops.size()),
+        isReadByValu(liveness.variables.size() + kNumFiles), isLowOnly(isReadByValu.size()) {
     result.registers.resize(isReadByValu.size());
   }
 
-  Assignment run(unsigned spareSgprs) {
-    numSpareSgprs = spareSgprs;
+  Assignment run() {
     classifyGroups();
     collectCandidates();
     for (unsigned file = 0; file < kNumFiles; ++file)
@@ -286,13 +285,14 @@ private:
   Groups &groups;
   const Target &target;
   const RegisterBudget &budget;
+  const unsigned numSpareSgprs;
   Occupancy occupancy;
   /// By root.
   std::vector<bool> isReadByValu, isLowOnly;
   std::vector<Range> ranges;
   std::vector<Candidate> candidates[kNumFiles];
   std::vector<std::pair<uint64_t, uint32_t>> order;
-  unsigned numSpareSgprs = 0;
+
   bool spreadsScalars = false;
   uint64_t valuPairs = 0, scalarPairs = 0;
   Assignment result;
@@ -302,7 +302,7 @@ private:
 
 Assignment assignRegisters(const Liveness &liveness, Groups &groups, const Target &target,
                            const RegisterBudget &budget, unsigned numSpareSgprs) {
-  return Scanner(liveness, groups, target, budget).run(numSpareSgprs);
+  return Scanner(liveness, groups, target, budget, numSpareSgprs).run();
 }
 
 } // namespace waveasm

@@ -18,12 +18,12 @@ static Operation *regionOf(InstOp edge) {
 
 /// Views stand just before their first users. Those that cross an edge go back to their sources,
 /// so that they are stored at once, and the sources need no slots of their own.
-static void hoistViews(const Liveness &liveness, RegisterFile file) {
+static void hoistViews(const Liveness &liveness, RegisterFile file, const SpillCode &code) {
   auto crossesEdge = [](InstOp user) { return user.isRegion() || user.is(Opcode::yield); };
   for (InstOp op : liveness.ops) {
     if (!op || !(op.is(Opcode::extract) || op.is(Opcode::pack)) ||
         typeOf(op.result()).isPhysical() || fileOf(typeOf(op.result())) != file ||
-        llvm::none_of(op->getUsers(), crossesEdge))
+        llvm::none_of(op->getUsers(), crossesEdge) || code.hasHome(op.result()))
       continue;
     const Liveness::Variable *last = nullptr;
     for (Value part : op->getOperands())
@@ -219,7 +219,7 @@ void SpillCode::demoteResults(std::optional<Liveness> &liveness, RegisterFile fi
   if (crowded.empty())
     return;
 
-  hoistViews(*liveness, file);
+  hoistViews(*liveness, file, *this);
   liveness.emplace(kernel);
   Groups webs;
   // The pins have been checked before.

@@ -174,7 +174,9 @@ def own_slice(b: Builder, memory: Memory, type: Type) -> Value:
 def writable_view(b: Builder, memory: Memory, type: Type) -> View:
     if memory.space or b.chance(0.7):
         return view(b, memory, type)
-    return view(b, memory, type, SLICE_BYTES * b.rng.choice((b.threads, b.threads - 9)))
+    # LLVM forwards a store to a load even where the buffer's end makes both miss.
+    cut_off = 0 if b.settings.via_llvm else b.rng.choice((0, 9))
+    return view(b, memory, type, SLICE_BYTES * (b.threads - cut_off))
 
 
 def add_memory(b: Builder, name: str, space: str) -> None:
