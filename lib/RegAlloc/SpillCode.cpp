@@ -68,6 +68,9 @@ bool SpillCode::isRematerializable(Value value) const {
     return false;
   if (source.is(Opcode::reload))
     return !fleeting.contains(source);
+  // A comparison clears the bits of inactive lanes, and the merging of masks reads those.
+  if (source.row().isValu() && !typeOf(value).isVector())
+    return false;
   auto isAlwaysThere = [](Value operand) {
     return typeOf(operand).is(Bank::Imm) || isUndef(operand);
   };

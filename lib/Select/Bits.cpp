@@ -134,7 +134,11 @@ Selector::Selected Selector::selectConcat(Node &node) {
       changed = piece, changedAt = start, ++numChanged;
     start += piece->type.dwords();
   }
-  if (original && numChanged == 1 && !(changed->isConstant() && changed->type.dwords() > 1)) {
+  // In the dialect a constant part is one dword. Any node may turn out to be one when selected.
+  auto isWideConstant = [&](Node *piece) {
+    return piece->type.dwords() > 1 && immOf(value(piece));
+  };
+  if (original && numChanged == 1 && !isWideConstant(changed)) {
     Value whole = value(original), piece = value(changed);
     Bank bank = isVector(whole) || isVector(piece) ? Bank::Vgpr : Bank::Sgpr;
     InstOp op = b.create(insert, b.type(bank, start), {whole, piece});
@@ -144,13 +148,10 @@ Selector::Selected Selector::selectConcat(Node &node) {
 
   Values parts;
   for (Node *piece : node.operands()) {
-    Value whole = piece->type.dwords() == 2 && !piece->is(Op::Slice) ? Value() : value(piece);
-    if (whole && !(immOf(whole) && piece->type.dwords() > 1)) {
-      parts.push_back(whole);
-      continue;
-    }
-    parts.push_back(dword(piece, 0));
-    parts.push_back(dword(piece, 1));
+    if ((piece->type.dwords() == 2 && !piece->is(Op::Slice)) || isWideConstant(piece))
+      parts.append({dword(piece, 0), dword(piece, 1)});
+    else
+      parts.push_back(value(piece));
   }
   return tuple(parts);
 }

@@ -2,6 +2,8 @@
 
 #include "Selector.h"
 
+#include <cmath>
+
 using namespace mlir;
 
 namespace waveasm {
@@ -102,7 +104,11 @@ void Selector::legalize(const InstInfo &row, Values &sources, const Modifiers &m
           acceptsConstant(row, operand, bits, target))
         return;
       bool secondIsVgpr = sources.size() > 1 && isVector(sources[1]);
-      if ((literal ? *literal == bits : onBus.size() < busLimit) &&
+      // Under a sign, the assembler reads an f64 literal only in decimal.
+      bool hasNoSpelling = spec.type == OperandType::F64 &&
+                           (modifiers.neg | modifiers.abs) >> index & 1 &&
+                           !std::isfinite(llvm::bit_cast<double>(bits));
+      if ((literal ? *literal == bits : onBus.size() < busLimit) && !hasNoSpelling &&
           acceptsLiteral(row, index, bits, secondIsVgpr, modifiers, target)) {
         if (!std::exchange(literal, bits))
           onBus.push_back(source);
