@@ -61,6 +61,18 @@ class Settings:
         return 64 if target in CDNA or (self.wave64 and target != "gfx1250") else 32
 
 
+class Habits:
+    """How often one kernel makes certain choices. What is rare overall is common in some kernels."""
+
+    def __init__(self, rng: random.Random) -> None:
+        self.constants = rng.choice((0, 0, 0, 0, 0.1, 0.4))
+        self.frozen_loops = rng.choice((0, 0, 0, 0.2, 0.9))
+        self.many_carries = rng.choice((0.02, 0.02, 0.02, 0.02, 0.02, 0.3))
+        self.carried_flags = rng.choice((0.1, 0.1, 0.1, 0.6))
+        # Weights, in the order of `Spread`.
+        self.spreads = rng.choice([(2, 1, 4)] * 3 + [(6, 1, 1), (1, 4, 1), (0, 0, 1)])
+
+
 class Builder:
     # Set by the generator, which knows every kind of statement.
     types: list[Type]
@@ -74,6 +86,7 @@ class Builder:
     def __init__(self, seed: int, target: str, settings: Settings) -> None:
         self.settings = settings
         self.rng = rng = random.Random(seed)
+        self.habits = Habits(rng)
         self._target = target
         # The targets for which this seed gives this very kernel and these results.
         self.targets = set(TARGETS)
@@ -167,7 +180,7 @@ class Builder:
         return self.rng.choice([type for type in self.types if wanted(type)] or [fallback])
 
     def any_spread(self) -> Spread:
-        return self.rng.choice((Spread.WORKGROUP, Spread.WORKGROUP, Spread.WAVE, *[Spread.THREAD] * 4))
+        return self.rng.choices(list(Spread), self.habits.spreads)[0]
 
     def existing(self, wanted: Callable[[Value], bool]) -> Value | None:
         """Prefers what nothing has used yet, then what is recent."""
@@ -181,6 +194,8 @@ class Builder:
 
     def pick(self, type: Type, spread: Spread = Spread.THREAD) -> Value:
         """Any value of the type that is at least so uniform."""
+        if self.chance(self.habits.constants):
+            return self.edge_constant(type)
         value = self.existing(lambda v: v.type is type and v.spread <= spread) if self.chance(0.85) else None
         return value or self.new_value(self, type, spread)
 

@@ -51,13 +51,17 @@ def matching(b: Builder, models: Sequence[Value]) -> list[Value]:
 def carried(b: Builder) -> list[Value]:
     """Models of the values that pass along edges. Several often share a type, so they can rotate."""
     models: list[Value] = []
-    for _ in range(b.rng.randint(8, 16) if b.chance(0.03) else b.rng.choice((0, 1, 1, 2, 2, 3, 4))):
+    for _ in range(
+        b.rng.randint(8, 16) if b.chance(b.habits.many_carries) else b.rng.choice((0, 1, 1, 2, 2, 3, 4))
+    ):
         if models and b.chance(0.4):
             models += like(b, models[-1:])
         elif b.chance(0.6) and (sums := b.existing(lambda v: v.is_whole)):
             models += like(b, [sums])
         else:
-            models.append(b.value(I1 if b.chance(0.15) else b.rng.choice(b.types), b.any_spread()))
+            models.append(
+                b.value(I1 if b.chance(b.habits.carried_flags) else b.rng.choice(b.types), b.any_spread())
+            )
     return models
 
 
@@ -172,13 +176,19 @@ def counted_loop(b: Builder, models: Sequence[Value] = (), trip: Trip | None = N
     spread = max(lower.spread, upper.spread, step.spread)
     counter, initial = b.value(type, spread), matching(b, models)
     counter.most = scale * most if base == 0 else None
+    # The compiler learns that such a carry is constant only after it has built the carry's users.
+    is_frozen = not trip and b.chance(b.habits.frozen_loops)
+    if is_frozen:
+        models = [*models, *(b.value(b.rng.choice(b.types), Spread.WORKGROUP) for _ in range(4))]
+        initial += [b.edge_constant(model.type) for model in models[len(initial) :]]
     body = Block([counter, *like(b, models)])
     with b.inside(body, spread, most):
         if trip:
             end(b, trip(b, counter, body.arguments[1:]), "\n}")
         else:
             fill(b)
-            end(b, next_trip(b, models, body.arguments[1:]), "\n}")
+            current = body.arguments[1:]
+            end(b, current if is_frozen else next_trip(b, models, current), "\n}")
 
     def evaluate(m: Machine, counter: Array, upper: Array, step: Array, *initial: Array) -> list[Array]:
         values, active = list(initial), m.active

@@ -57,6 +57,11 @@ ODD_ELEMENTS = ["i4", "i7", "i24", "i48"]
 MOST_DEPTH = 5
 
 
+def some_of(b: Builder, kinds: dict[Kind, float], share: float) -> dict[Kind, float]:
+    """Now and then one of them is far more likely than usual."""
+    return {kind: weight * (12 if b.chance(0.05) else 1) for kind, weight in kinds.items() if b.chance(share)}
+
+
 def new_value(b: Builder, type: Type, spread: Spread) -> Value:
     if type.bits == 1:
         return arithmetic.condition(b, type.lanes, spread)
@@ -83,9 +88,8 @@ class Kernel:
         self.name = f"k{seed}"
         self.builder = b = Builder(seed, target, settings)
         self.statements_left = b.rng.randint(settings.size // 2, 3 * settings.size // 2)
-        self.kinds = {kind: weight for kind, weight in PLAIN_KINDS.items() if b.chance(0.7)}
-        self.kinds |= {kind: weight for kind, weight in WAVE_KINDS.items() if b.chance(0.15)}
-        self.nesting_kinds = self.kinds | {k: w for k, w in CONTROL_KINDS.items() if b.chance(0.7)}
+        self.kinds = some_of(b, PLAIN_KINDS, 0.7) | some_of(b, WAVE_KINDS, 0.15)
+        self.nesting_kinds = self.kinds | some_of(b, CONTROL_KINDS, 0.7)
         b.new_value, b.fill = new_value, self.fill
         with np.errstate(all="ignore"):
             self.choose_types()
