@@ -96,7 +96,8 @@ def bit_count(b: Builder) -> list[Value]:
 
 def extended(b: Builder) -> list[Value]:
     type, spread = b.any_type(lambda type: type.is_storable and not type.is_float, I32), b.any_spread()
-    type = type.times(min(type.lanes, 2))
+    # LLVM IR would have vectors of i128.
+    type = type.times(0 if b.settings.via_llvm and type.bits == 64 else min(type.lanes, 2))
     x, y = narrowed(b, b.pick(type, spread)), b.operand(type, spread)
     name = b.rng.choice(("addui", "mului", "mulsi"))
     high = type.of("i1") if name == "addui" else type
@@ -200,6 +201,8 @@ def float_chain(b: Builder) -> list[Value]:
     for name in b.rng.choices(FLOAT_NAMES, k=b.rng.randint(1, 3)):
         if (name == "math.fma" and type.bits == 64) or (name == "arith.divf" and type.lanes > 3):
             name = "arith.addf"
+        if name.endswith("imumf") and b.settings.via_llvm:  # arith-expand does not order the two zeros.
+            name = name.replace("imumf", "numf")
         operands = [x, *(b.operand(type, spread) for _ in range(FLOAT_OPS[name][1] - 1))]
         b.rng.shuffle(operands)
         if name == "math.copysign":

@@ -28,7 +28,8 @@ def permute(b: Builder) -> list[Value]:
         source = lane & ~31 | (lane & masks[0] | masks[1]) ^ masks[2]
         text = f"amdgpu.swizzle_bitmode {x} {' '.join(map(str, masks))} : {type}"
         return [b.emit(text, type, (x,), lambda m, x: x[source], Spread.THREAD)]
-    if kind == 1:
+    # MLIR lowers a shuffle of 64 lanes as if for CDNA.
+    if kind == 1 or b.settings.wave64:
         return [data_parallel_move(b, x if type.bits >= 32 else b.pick(I32))]
     size = b.wave_size()
     mode, width = b.rng.choice(("xor", "xor", "idx")), b.constant(I32, size)
