@@ -9,7 +9,7 @@ waveasm_library(WaveasmImport
        MLIRTensorDialect MLIRParser LLVMBinaryFormat LLVMCore)
 
 # See Mlir/Wrap.h.
-foreach(wrapper Mlir/Guards.cpp Mlir/LazyLoading.cpp)
+foreach(wrapper Mlir/Guards.cpp Mlir/LazyLoading.cpp Mlir/Positions.cpp)
   file(READ ${wrapper} text)
   string(REGEX MATCHALL "\"_ZNK?4mlir[A-Za-z0-9_]+" symbols "${text}")
   list(TRANSFORM symbols REPLACE "^\"" "LINKER:--wrap=")

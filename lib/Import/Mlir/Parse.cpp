@@ -2,6 +2,8 @@
 // an earlier one. So the framing of that form is read here, and MLIR's parser gets each distinct
 // attribute and type once. Anything else, every error included, goes whole to MLIR's parser.
 
+#include "Positions.h"
+
 #include "waveasm/Import/Mlir.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -287,6 +289,7 @@ private:
 } // namespace
 
 OwningOpRef<ModuleOp> parseMlir(llvm::MemoryBufferRef input, MLIRContext *context) {
+  source::DistinctPositions positions;
   if (OwningOpRef<ModuleOp> module = GenericFormReader(input, context).read())
     return succeeded(verify(*module)) ? std::move(module) : nullptr;
   llvm::SourceMgr sources;

@@ -6,8 +6,14 @@ add_library(WaveasmHeap OBJECT Heap.cpp)
 target_link_options(WaveasmHeap INTERFACE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
 
+set(op_of_node _ZN4llvm12ilist_detail18SpecificNodeAccessINS0_12node_optionsIN4mlir9OperationELb0ELb0EvLb0EvEEE11getValuePtrEPNS_15ilist_node_implIS5_EE)
+add_library(WaveasmFetchAhead OBJECT FetchAhead.cpp)
+target_link_libraries(WaveasmFetchAhead PRIVATE WaveasmDialect)
+target_compile_definitions(WaveasmFetchAhead PRIVATE WAVEASM_OP_OF_NODE="${op_of_node}")
+target_link_options(WaveasmFetchAhead INTERFACE LINKER:--wrap=${op_of_node})
+
 set(twin waveasm-translate-dynamic)
-waveasm_tool(${twin} LINK WaveasmTranslateMain WaveasmHeap)
+waveasm_tool(${twin} LINK WaveasmTranslateMain WaveasmHeap WaveasmFetchAhead)
 set_target_properties(${twin} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 waveasm_tool(order-functions SOURCES OrderFunctions.cpp LINK LLVMObject)
@@ -28,7 +34,8 @@ set(order ${CMAKE_CURRENT_BINARY_DIR}/function-order.txt)
 add_custom_command(OUTPUT ${order} COMMAND order-functions ${order} $<TARGET_FILE:${twin}> ${runs}
   DEPENDS order-functions ${twin} ${kernels})
 
-waveasm_tool(waveasm-translate SOURCES HandOver.cpp ${order} LINK WaveasmTranslateMain WaveasmHeap)
+waveasm_tool(waveasm-translate SOURCES HandOver.cpp ${order}
+  LINK WaveasmTranslateMain WaveasmHeap WaveasmFetchAhead)
 target_compile_definitions(waveasm-translate PRIVATE WAVEASM_DYNAMIC_TWIN="${twin}")
 target_link_options(waveasm-translate PRIVATE -static -Wno-unused-command-line-argument
   LINKER:--symbol-ordering-file=${order},--no-warn-symbol-ordering)
