@@ -35,9 +35,10 @@ private:
     /// Where its present stay in a register began, and the first use not yet passed.
     uint32_t since = 0, nextUse = 0;
     bool isResident = false, wasEvicted = false, isRematerializable = false, hasHome = false;
+    bool isSpillable = false;
   };
 
-  bool isSpillable(const Liveness::Variable &variable) const {
+  static bool isSpillable(const Liveness::Variable &variable) {
     InstOp source = definingInst(variable.value);
     RegType type = typeOf(variable.value);
     // A pin is a promise to the author; what the launch left in a register is not.
@@ -56,6 +57,7 @@ private:
         for (uint32_t end : ArrayRef(liveness.ends).slice(variable.firstCell, variable.width))
           deaths[end].push_back(number);
         states[number].isRematerializable = code.isRematerializable(variable.value);
+        states[number].isSpillable = isSpillable(variable);
         states[number].hasHome = code.hasHome(variable.value);
       }
     for (uint32_t position = 0; position < liveness.ops.size(); ++position)
@@ -208,7 +210,7 @@ private:
       uint32_t *best = nullptr;
       double bestBenefit = 0;
       for (uint32_t &number : resident) {
-        if (isUsedAt(states[number], position) || !isSpillable(liveness.variables[number]))
+        if (isUsedAt(states[number], position) || !states[number].isSpillable)
           continue;
         if (double value = benefit(number, position); !best || value > bestBenefit)
           best = &number, bestBenefit = value;
