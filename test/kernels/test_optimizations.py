@@ -39,6 +39,39 @@ def test_a_loop_of_loads_overlaps_its_trips_for_any_count(compiler, target, star
     assert count(compiled, "global_load") == 2 + 3
 
 
+@pytest.mark.parametrize("step", [1, 3])
+@pytest.mark.parametrize("start", [-(2**31), -5, 2**31 - 12])
+def test_a_wide_counter_is_narrow_only_if_its_last_value_fits(compiler, target, start, step):
+    lower = np.full(64, start, np.int32)
+    upper = (start + np.arange(64) % 12).astype(np.int32)
+    data, out = integers(16, np.int64), np.zeros((64, 2), np.int64)
+    body = f"""
+    %low = memref.load %lower[%t] : $lower
+    %high = memref.load %upper[%t] : $upper
+    %from = arith.extsi %low : i32 to i64
+    %to = arith.extsi %high : i32 to i64
+    %step = arith.constant {step} : i64
+    cf.br ^test(%from, %step : i64, i64)
+    ^test(%k: i64, %sum: i64):
+    %more = arith.cmpi slt, %k, %to : i64
+    cf.cond_br %more, ^trip, ^done
+    ^trip:
+    %whole = arith.index_cast %k : i64 to index
+    %index = arith.andi %whole, %c15 : index
+    %x = memref.load %data[%index] : $data
+    %greater = arith.addi %sum, %x : i64
+    %next = arith.addi %k, %step : i64
+    cf.br ^test(%next, %greater : i64, i64)
+    ^done:
+    memref.store %k, %out[%t, %c0] : $out
+    memref.store %sum, %out[%t, %c1] : $out
+    """
+    compiled = run(compiler, target, body, lower=lower, upper=upper, data=data, out=out)
+    trips = [range(start, end, step) for end in upper.tolist()]
+    assert out.tolist() == [[start + len(ks) * step, step + sum(data[k & 15] for k in ks)] for ks in trips]
+    assert bool(count(compiled, r"v_cmpx?_\w+_i64")) == (step == 3)
+
+
 def guarded_twice(between):
     return f"""
     %inside = arith.cmpi ult, %t, %c20 : index

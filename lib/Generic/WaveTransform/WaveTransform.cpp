@@ -80,6 +80,14 @@ bool isTakenAgain(const Node *node) {
 }
 
 /// Builds the regions of one Cfg.
+/// A Loop whose body is being built.
+struct OpenLoop {
+  Node *region;
+  /// For each of the cycle's slots: what it holds in the body, and its parameter, which is null if
+  /// the cycle never changes it. A 64-bit counter that 32 bits can hold has a narrow parameter.
+  Nodes slots, params;
+};
+
 class Structurizer {
 public:
   Structurizer(Rebuilder &rebuilder, const CfgShape &shape)
@@ -135,7 +143,7 @@ private:
   Frontier buildCycle(const Cycle &cycle, llvm::ArrayRef<Node *> initial, unsigned outerDepth);
   Frontier buildRotated(const Cycle &cycle, const Edge &stay, const Edge &leave,
                         llvm::ArrayRef<Node *> initial, unsigned outerDepth);
-  Node *openLoop(const Cycle &cycle, llvm::ArrayRef<Node *> initial, bool afterTest, Nodes &slots);
+  OpenLoop openLoop(const Cycle &cycle, llvm::ArrayRef<Node *> initial, bool afterTest);
   const Edge *rotatableEdge(const Cycle &cycle) const;
 
   Rebuilder &rebuilder;
@@ -457,10 +465,13 @@ Frontier Structurizer::buildGuarded(Waiting guarded, Frontier others) {
   return merged;
 }
 
-/// Starts a Loop and enters its body. `slots` gets what each of the cycle's slots holds there:
-/// a parameter, unless the cycle never changes it.
-Node *Structurizer::openLoop(const Cycle &cycle, llvm::ArrayRef<Node *> initial, bool afterTest,
-                             Nodes &slots) {
+Node *widened(Builder &b, Node *carried, Type type) {
+  return carried->type == type ? carried : b.resize(carried, type, true);
+}
+
+/// Starts a Loop and enters its body.
+OpenLoop Structurizer::openLoop(const Cycle &cycle, llvm::ArrayRef<Node *> initial,
+                                bool afterTest) {
   bool isReducible = cycle.headers.size() == 1;
   auto isInvariant = [&](Node *param) {
     return llvm::all_of(cycle.backEdges,
@@ -474,51 +485,57 @@ Node *Structurizer::openLoop(const Cycle &cycle, llvm::ArrayRef<Node *> initial,
     if (!isReducible)
       layout.push_back(nullptr);
   }
-  Nodes operands;
-  llvm::SmallVector<unsigned, 16> carried;
-  for (auto [index, slot] : llvm::enumerate(layout)) {
-    slots.push_back(initial[index] ? initial[index] : b.undef(slot->type));
-    if (isReducible && llvm::all_of(slot->params, isInvariant))
-      continue;
-    operands.push_back(slots.back());
-    carried.push_back(index);
-  }
-
-  Node *region = b.createRegion(Op::Loop, operands, 1);
-  for (const Edge *edge : cycle.backEdges)
-    region->flags |= shape.cfg.bodies[edge->from]->terminator()->flags & KeepRolled;
   auto factsOf = [&](Node *old) {
     // Nothing inside the cycle has been rebuilt yet.
     Node *known = isLeaf(old) ? old : rebuilder.mapped[old->id];
     return std::pair(known ? known->facts : old->facts, known != nullptr);
   };
-  for (unsigned index : carried) {
-    Node *start = slots[index];
-    slots[index] = b.addParam(region->bodies[0], start->type);
-    if (!isReducible || layout[index]->params.size() > 1 ||
-        (start->type != kI32 && start->type != kI64))
+  Nodes slots, operands;
+  llvm::SmallVector<std::pair<unsigned, std::optional<CounterRange>>, 16> carried;
+  for (auto [index, slot] : llvm::enumerate(layout)) {
+    Node *start = slots.emplace_back(initial[index] ? initial[index] : b.undef(slot->type));
+    if (isReducible && llvm::all_of(slot->params, isInvariant))
       continue;
-    CounterRange range =
-        counterRange(shape, cycle, layout[index]->params[0], start->facts, afterTest, factsOf);
-    b.assume(slots[index], range.min, range.max, range.multipleOf);
+    std::optional<CounterRange> range;
+    if (isReducible && slot->params.size() == 1 && (start->type == kI32 || start->type == kI64)) {
+      // Before the test, so that the value which ends the loop fits too.
+      range = counterRange(shape, cycle, slot->params[0], start->facts, false, factsOf);
+      bool fitsDword = llvm::isInt<32>(range->min) && llvm::isInt<32>(range->max);
+      if (afterTest)
+        range = counterRange(shape, cycle, slot->params[0], start->facts, true, factsOf);
+      if (fitsDword)
+        start = b.slice(start, 0, kI32);
+    }
+    operands.push_back(start);
+    carried.emplace_back(index, range);
+  }
+
+  Node *region = b.createRegion(Op::Loop, operands, 1);
+  for (const Edge *edge : cycle.backEdges)
+    region->flags |= shape.cfg.bodies[edge->from]->terminator()->flags & KeepRolled;
+  Nodes params(slots.size());
+  for (auto [entry, start] : llvm::zip_equal(carried, operands)) {
+    auto [index, range] = entry;
+    params[index] = b.addParam(region->bodies[0], start->type);
+    if (range)
+      b.assume(params[index], range->min, range->max, range->multipleOf);
   }
   b.enter(region->bodies[0]);
-  return region;
+  for (auto [slot, param] : llvm::zip_equal(slots, params))
+    if (param)
+      slot = widened(b, param, slot->type);
+  return {region, slots, params};
 }
 
-bool isParamOf(const Node *node, const Node *loop) {
-  return node->is(Op::Param) && node->body == loop->bodies[0];
-}
-
-/// Ends the body that `openLoop` entered. A null in `next` stands for any value.
-void closeLoop(Builder &b, Node *loop, Node *again, llvm::ArrayRef<Node *> slots,
-               llvm::ArrayRef<Node *> next) {
+/// A null in `next` stands for any value.
+void closeLoop(Builder &b, const OpenLoop &loop, Node *again, llvm::ArrayRef<Node *> next) {
   Nodes yields{again};
-  for (auto [index, slot] : llvm::enumerate(slots))
-    if (isParamOf(slot, loop))
-      yields.push_back(index < next.size() && next[index] ? next[index] : slot);
+  for (auto [index, param] : llvm::enumerate(loop.params))
+    if (param)
+      yields.push_back(index < next.size() && next[index] ? b.slice(next[index], 0, param->type)
+                                                          : param);
   b.leave(Op::Yield, yields);
-  b.location = loop->location;
+  b.location = loop.region->location;
 }
 
 Frontier Structurizer::buildCycle(const Cycle &cycle, llvm::ArrayRef<Node *> initial,
@@ -529,10 +546,9 @@ Frontier Structurizer::buildCycle(const Cycle &cycle, llvm::ArrayRef<Node *> ini
                         outerDepth);
 
   size_t firstEscape = escaping.size();
-  Nodes slots;
-  Node *region = openLoop(cycle, initial, false, slots);
+  OpenLoop loop = openLoop(cycle, initial, false);
   Frontier frontier;
-  llvm::ArrayRef<Node *> remaining = slots;
+  llvm::ArrayRef<Node *> remaining = loop.slots;
   for (unsigned header : cycle.headers) {
     size_t count = shape.blocks[header].slots.size();
     bool hasGuard = cycle.headers.size() > 1;
@@ -550,12 +566,12 @@ Frontier Structurizer::buildCycle(const Cycle &cycle, llvm::ArrayRef<Node *> ini
     again = std::move(*found);
     frontier.erase(found);
   }
-  closeLoop(b, region, again.reached, slots, again.values);
+  closeLoop(b, loop, again.reached, again.values);
 
   // Of two exits only the first is tested, and the older guard is the simpler one.
   if (frontier.size() == 2 && frontier[1].reached->id < frontier[0].reached->id)
     std::swap(frontier[0], frontier[1]);
-  LoopResults results(b, region);
+  LoopResults results(b, loop.region);
   for (Waiting &waiting : frontier) {
     for (Node *&value : waiting.values)
       results.carryOut(&value);
@@ -598,18 +614,17 @@ Frontier Structurizer::buildRotated(const Cycle &cycle, const Edge &stay, const 
     for (llvm::ArrayRef<Node *> nodes : {llvm::ArrayRef(header->params), rebuilder.nodesOf(header)})
       for (Node *node : nodes)
         rebuilder.mapped[node->id] = nullptr;
-    Nodes slots;
-    Node *region = openLoop(cycle, initial, true, slots);
-    evaluate(stay.from, slots);
+    OpenLoop loop = openLoop(cycle, initial, true);
+    evaluate(stay.from, loop.slots);
     Frontier frontier{waitingAt(stay, b.i1(true))};
     advance(frontier);
-    Nodes next = frontier.empty() ? slots : frontier[0].values;
-    for (auto [value, slot] : llvm::zip_equal(next, slots))
+    Nodes next = frontier.empty() ? loop.slots : frontier[0].values;
+    for (auto [value, slot] : llvm::zip_equal(next, loop.slots))
       value = value ? value : slot;
-    closeLoop(b, region, test(next), slots, next);
-    for (auto [value, slot] : llvm::zip_equal(last, slots))
-      if (isParamOf(slot, region))
-        value = b.result(region, slot->imm, slot->type);
+    closeLoop(b, loop, test(next), next);
+    for (auto [value, slot, param] : llvm::zip_equal(last, loop.slots, loop.params))
+      if (param)
+        value = widened(b, b.result(loop.region, param->imm, param->type), slot->type);
   };
 
   Node *enters = test(initial);

@@ -274,6 +274,10 @@ Imported Importer::importGenericIntrinsic(const llvm::CallInst &call) {
   case ids::masked_expandload:
   case ids::masked_compressstore:
     return maskedAccess(call);
+  case ids::stepvector: {
+    Type vector = typeOf(type);
+    return fromLanes(vector, [&](unsigned i) { return b.constant(vector.element(), i); });
+  }
   case ids::ptrmask: {
     Pointer masked = pointer(call.getArgOperand(0));
     Node *mask = node(call.getArgOperand(1));
@@ -365,6 +369,30 @@ Imported Importer::importArithmeticIntrinsic(const llvm::CallInst &call) {
   case ids::vector_reverse:
     return fromLanes(results[0],
                      [&](unsigned i) { return b.element(x[0], results[0].lanes - 1 - i); });
+  case ids::experimental_cttz_elts: {
+    Node *first = b.constant(results[0], x[0]->type.lanes);
+    for (unsigned i = x[0]->type.lanes; i--;) {
+      Node *element = b.element(x[0], i);
+      first = b.select(b.compare(Predicate::Ne, element, b.constant(element->type, 0)),
+                       b.constant(results[0], i), first);
+    }
+    return {first};
+  }
+  case ids::experimental_vector_extract_last_active: {
+    Node *last = x[2];
+    for (unsigned i = 0; i < x[0]->type.lanes; ++i)
+      last = b.select(b.element(x[1], i), b.element(x[0], i), last);
+    return {last};
+  }
+  case ids::get_active_lane_mask: {
+    // The sum of the base and the lane does not wrap.
+    Node *left = b.sub(b.binary(Op::UMax, x[0], x[1]), x[0]);
+    return fromLanes(results[0], [&](unsigned i) {
+      return i > llvm::maxUIntN(left->type.bits())
+                 ? b.i1(false)
+                 : b.compare(Predicate::Ugt, left, b.constant(left->type, i));
+    });
+  }
   case ids::vector_extract:
     return {b.element(x[0], x[1]->imm, results[0].lanes)};
   case ids::vector_insert:
