@@ -22,17 +22,19 @@ set_target_properties(order-functions PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAK
 set(kernels training.mlir training.ll ${PROJECT_SOURCE_DIR}/examples/gemm.mlir)
 list(TRANSFORM kernels PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^training")
 set(runs)
-foreach(target gfx942 gfx950 gfx1201)
+foreach(target gfx942 gfx950 gfx1201 gfx1100 gfx1250)
   foreach(kernel IN LISTS kernels)
     if(target MATCHES gfx9 OR kernel MATCHES "\\.ll$")
       list(APPEND runs --target=${target} ${kernel} -o training.hsaco --)
     endif()
   endforeach()
 endforeach()
-list(APPEND runs --target=gfx942 ${CMAKE_CURRENT_SOURCE_DIR}/training.mlir -o training.s)
+list(APPEND runs --target=gfx942 ${CMAKE_CURRENT_SOURCE_DIR}/training.mlir -o training.s --)
+set(lowered ${CMAKE_CURRENT_SOURCE_DIR}/training-llvm-dialect.mlir)
+list(APPEND runs --target=gfx942 ${lowered} -o training.hsaco)
 set(order ${CMAKE_CURRENT_BINARY_DIR}/function-order.txt)
 add_custom_command(OUTPUT ${order} COMMAND order-functions ${order} $<TARGET_FILE:${twin}> ${runs}
-  DEPENDS order-functions ${twin} ${kernels})
+  DEPENDS order-functions ${twin} ${kernels} ${lowered})
 
 waveasm_tool(waveasm-translate SOURCES HandOver.cpp ${order}
   LINK WaveasmTranslateMain WaveasmHeap WaveasmFetchAhead)
