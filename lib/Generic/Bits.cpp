@@ -388,8 +388,8 @@ Node *Builder::select(Node *condition, Node *ifTrue, Node *ifFalse) {
     auto [ifClear, ifSet] = Predicate(condition->imm) == Predicate::Eq ? std::pair(ifTrue, ifFalse)
                                                                        : std::pair(ifFalse, ifTrue);
     Node *test = condition->operand(0);
-    if (ifClear->isConstant(0) && ifSet->imm > 1 && test->is(Op::And) &&
-        test->operand(1)->isConstant() && llvm::isPowerOf2_64(test->operand(1)->imm))
+    if (ifClear->isConstant(0) && ifSet->imm > 1 && test->isWithConstant(Op::And) &&
+        llvm::isPowerOf2_64(test->operand(1)->imm))
       return bitAnd(ashr(shl(test->operand(0), 31 - llvm::Log2_64(test->operand(1)->imm)), 31),
                     ifSet);
   }

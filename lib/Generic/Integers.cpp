@@ -15,10 +15,6 @@ static uint64_t allOnes(Type type) { return llvm::maskTrailingOnes<uint64_t>(typ
 static bool isNot(const Node *node) {
   return node->is(Op::Xor) && node->operand(1)->isConstant(allOnes(node->type));
 }
-/// Whether `node` is `op` with a constant right operand.
-static bool isWithConstant(const Node *node, Op op) {
-  return node->is(op) && node->operand(1)->isConstant();
-}
 
 static uint64_t evaluate(Op op, const Node &lhs, const Node &rhs) {
   uint64_t a = lhs.imm, b = rhs.imm;
@@ -258,7 +254,7 @@ Node *Builder::foldBinary(Op op, Node *lhs, Node *rhs, Flags flags) {
   if (rhs->isConstant())
     return foldWithConstant(*this, op, lhs, rhs, flags);
   // The hardware masks a shift's amount by itself.
-  if (isShift(op) && isWithConstant(rhs, Op::And) &&
+  if (isShift(op) && rhs->isWithConstant(Op::And) &&
       !(~rhs->operand(1)->imm & (lhs->type.bits() - 1)))
     return binary(op, lhs, rhs->operand(0), flags);
   if (op == Op::Sub && lhs->is(Op::Add) && (lhs->operand(0) == rhs || lhs->operand(1) == rhs))
@@ -415,7 +411,7 @@ Node *Builder::compare(Predicate predicate, Node *lhs, Node *rhs) {
     return select(lhs->operand(0), ifTrue, compare(predicate, lhs->operand(2), rhs));
   }
   // x + c < k is x < k - c, unless the add wraps.
-  if (rhs->isConstant() && isWithConstant(lhs, Op::Add)) {
+  if (rhs->isConstant() && lhs->isWithConstant(Op::Add)) {
     Node *base = lhs->operand(0);
     int64_t limit = 0;
     bool isExact = addsWithoutWrap(*lhs) &&

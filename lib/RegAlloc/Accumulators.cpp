@@ -119,7 +119,7 @@ private:
         join(op.result(), sum);
         if (InstOp view = definingInst(sum); view && view.is(Opcode::extract))
           join(sum, view.operand(0));
-      } else if (op.isRegion() || op.is(Opcode::yield) ||
+      } else if (op.isEdge() ||
                  (op.is(Opcode::pack) && llvm::all_of(op->getOperands(), isMatrixResult))) {
         forEachCopy(op, target,
                     [&](Value to, unsigned, Value from, unsigned, unsigned) { join(to, from); });

@@ -28,12 +28,10 @@ void forEachCopy(InstOp op, const Target &target, CopyFn visit) {
   }
   case Opcode::loop:
   case Opcode::if_:
-  case Opcode::yield: {
-    Operation *region = op.is(Opcode::yield) ? op->getParentOp() : op.getOperation();
-    for (auto [result, use] : llvm::zip(region->getResults(), op.forwardedOperands()))
+  case Opcode::yield:
+    for (auto [result, use] : llvm::zip(op.regionOfEdge()->getResults(), op.forwardedOperands()))
       whole(result, use.get());
     return;
-  }
   default:
     for (auto [index, spec] : llvm::enumerate(op.row().sources()))
       if (spec.tiedResult >= 0)
@@ -313,7 +311,7 @@ bool Groups::mayJoin(InstOp op, const Liveness::Variable &to,
     return true;
   // A store writes every dword of a value, and only the active lanes.
   InstOp source = definingInst(from.value);
-  return (op.isRegion() || op.is(Opcode::yield)) &&
+  return op.isEdge() &&
          !llvm::is_contained(ArrayRef(liveness->contents).slice(from.firstCell, from.width),
                              Liveness::kNoContent) &&
          !(source && writesInactiveLanes(source));

@@ -129,10 +129,6 @@ void extractLongTails(const Liveness &liveness);
 
 /// The op, or after a divergent region its `restore_exec`: only there are its results whole.
 mlir::Operation *endOfRegion(InstOp op);
-inline bool isUndef(mlir::Value value) {
-  InstOp source = definingInst(value);
-  return source && source.is(Opcode::undef);
-}
 
 /// Moves matrix accumulators to AGPRs until `excess` fewer VGPRs are live at the peak, or `room`
 /// AGPRs are taken. Returns whether it moved any.

@@ -234,7 +234,6 @@ private:
   /// On gfx1201 a pair of SGPRs that the VALU has ever read needs a wait after each write. So the
   /// first 64 SGPRs are shared out: a fresh pair for what the VALU reads, and others for the rest.
   uint64_t avoidedScalars(const Candidate &group) const {
-
     uint64_t pairs = !isReadByValu[group.root] ? valuPairs
                      : group.isWrittenByValu   ? scalarPairs
                                                : valuPairs | scalarPairs,

@@ -12,14 +12,10 @@ using namespace mlir;
 
 namespace waveasm {
 
-static Operation *regionOf(InstOp edge) {
-  return edge.isRegion() ? edge.getOperation() : edge->getParentOp();
-}
-
 /// Views stand just before their first users. Those that cross an edge go back to their sources,
 /// so that they are stored at once, and the sources need no slots of their own.
 static void hoistViews(const Liveness &liveness, RegisterFile file, const SpillCode &code) {
-  auto crossesEdge = [](InstOp user) { return user.isRegion() || user.is(Opcode::yield); };
+  auto crossesEdge = [](InstOp user) { return user.isEdge(); };
   for (InstOp op : liveness.ops) {
     if (!op || !(op.is(Opcode::extract) || op.is(Opcode::pack)) ||
         typeOf(op.result()).isPhysical() || fileOf(typeOf(op.result())) != file ||
@@ -46,11 +42,12 @@ static bool copyAcrossFiles(const Liveness &liveness, RegisterFile file, unsigne
                             InstBuilder &b) {
   bool hasCopied = false;
   for (InstOp edge : liveness.ops) {
-    if (!edge || !(edge.isRegion() || edge.is(Opcode::yield)))
+    if (!edge || !edge.isEdge())
       continue;
     SmallVector<std::pair<OpOperand *, RegType>> crossing;
     unsigned total = 0;
-    for (auto [result, use] : llvm::zip(regionOf(edge)->getResults(), edge.forwardedOperands()))
+    for (auto [result, use] :
+         llvm::zip(edge.regionOfEdge()->getResults(), edge.forwardedOperands()))
       if (const Liveness::Variable &source = liveness.variable(use.get());
           source.file == file && source.width && !isUndef(use.get())) {
         total += source.width;
@@ -94,7 +91,7 @@ public:
       if (std::optional<unsigned> slot = slotOf(variable.value))
         members.emplace_back(variable.value, *slot);
     for (InstOp op : liveness.ops) {
-      if (!op || !(op.isRegion() || op.is(Opcode::yield)))
+      if (!op || !op.isEdge())
         continue;
       storeOnEdge(op);
       llvm::BitVector isDemoted;
@@ -122,7 +119,8 @@ private:
   void storeOnEdge(InstOp edge) {
     llvm::SmallDenseSet<unsigned> written;
     b.setBefore(edge);
-    for (auto [result, use] : llvm::zip(regionOf(edge)->getResults(), edge.forwardedOperands())) {
+    for (auto [result, use] :
+         llvm::zip(edge.regionOfEdge()->getResults(), edge.forwardedOperands())) {
       std::optional<unsigned> slot = slotOf(result);
       if (!slot || slotOf(use.get()) == slot)
         continue;

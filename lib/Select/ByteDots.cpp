@@ -17,10 +17,6 @@ struct Byte {
   bool isSigned;
 };
 
-bool isByConstant(const Node *node, Op op) {
-  return node->is(op) && node->operand(1)->isConstant();
-}
-
 /// The byte that `node` is an extension of.
 std::optional<Byte> byteOf(Node *node) {
   constexpr uint64_t kTopByte = 24;
@@ -29,7 +25,7 @@ std::optional<Byte> byteOf(Node *node) {
   Node *inner = node->operand(0);
   uint64_t amount = node->operand(1)->imm;
   auto shiftsByBytes = [&](Op op) {
-    return isByConstant(inner, op) && inner->operand(1)->imm % 8 == 0;
+    return inner->isWithConstant(op) && inner->operand(1)->imm % 8 == 0;
   };
   if (node->is(Op::AShr) && amount == kTopByte)
     return shiftsByBytes(Op::Shl)

@@ -14,11 +14,6 @@ std::optional<int64_t> Selector::immOf(Value value) {
   return definingInst(value).properties().value;
 }
 
-static bool isUndef(Value value) {
-  InstOp source = definingInst(value);
-  return source && source.is(Opcode::undef);
-}
-
 /// The outermost open body worth moving work on `value` to: outside the loops it does not depend
 /// on.
 unsigned Selector::invariantDepth(Value value, bool asFarAsPossible) {

@@ -253,7 +253,6 @@ void DependenceGraph::addDataEdges(Value value, InstOp user, const Stretch &stre
   } else if (target.is(chips::Cdna) && source.pipe == Pipe::Vector &&
              (!typeOf(value).isVector() || user.row().motion == Motion::Convergent)) {
     // These need wait states, which other work can fill in place of s_nop.
-
     delay += (user.row().isVmem() ? 5 : 2) * kWaitState;
   } else if (target.is(chips::Cdna) && typeOf(value).is(Bank::M0)) {
     delay += kWaitState;

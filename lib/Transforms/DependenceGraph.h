@@ -40,7 +40,6 @@ public:
     uint32_t firstPredecessor, firstRead, firstSuccessor = 0;
     /// The dwords of its results that something reads.
     Pressure written;
-
     uint16_t latency, busy;
     Pipe pipe;
   };

@@ -38,7 +38,7 @@ public:
     states.reserve(liveness.variables.size());
     for (const Liveness::Variable &variable : liveness.variables) {
       InstOp source = definingInst(variable.value);
-      // A longer life could break a pin, and a write of MODE changes what an instruction computes.
+      // A longer life could break a pin.
       if (variable.width && typeOf(variable.value).isPhysical() &&
           !(source && source.is(Opcode::precolored)))
         return false;
@@ -46,8 +46,6 @@ public:
           {variable.value, variable.start, variable.scope,
            variable.width == 1 && isCheap(source) && source.result() == variable.value});
     }
-    if (llvm::any_of(liveness.fences, setsHardwareRegister))
-      return false;
     for (auto [state, variable] : llvm::zip(states, liveness.variables))
       if (state.isCheap)
         for (Value operand : definingInst(variable.value)->getOperands())
@@ -175,6 +173,8 @@ private:
 } // namespace
 
 bool rematerialize(Kernel &kernel, const Liveness &liveness, Pressure free) {
+  if (llvm::any_of(liveness.fences, setsHardwareRegister))
+    return false;
   Rematerializer pass(kernel, liveness);
   return pass.findCrowdedPlaces(free) && pass.run();
 }

@@ -22,8 +22,9 @@ using Pipe = DependenceGraph::Pipe;
 constexpr int kFreeVectors = 60;
 /// The rest are left for lane masks, which `lower-exec` adds.
 int freeScalars(const RegisterBudget &budget) { return int(budget.sgprs) * 3 / 4; }
+constexpr int kMostRoomForGaps = 8;
 /// What the allocator takes beyond the live dwords.
-int roomForGaps(int vectors) { return std::clamp(vectors / 28, 4, 8); }
+int roomForGaps(int vectors) { return std::clamp(vectors / 28, 4, kMostRoomForGaps); }
 constexpr double kWorstSlowdownForWaves = 1.4;
 
 /// Whether a unit is of the classes in a sched_group_barrier's mask (AMDGPUUsage, "LLVM IR
@@ -111,7 +112,7 @@ private:
   int vectorLimit(int peak) const {
     int most = std::min(std::max(kFreeVectors, peak + peak / 16), ceiling);
     // Beyond the VGPRs, every value more is a copy to an AGPR.
-    if (int vgprs = budget.vgprs - 8; peak <= vgprs)
+    if (int vgprs = budget.vgprs - kMostRoomForGaps; peak <= vgprs)
       most = std::min(most, vgprs);
     while (most > peak && wavesWith(most) < wavesWith(peak))
       --most;
@@ -322,7 +323,6 @@ private:
     Pressure change = growth(unit);
     if (change.vectors <= 0 && change.scalars <= 0)
       return true;
-
     Pressure worst = basePeak(head, states[unit].index);
     worst += live - profile[head];
     return (change.vectors <= 0 || worst.vectors + change.vectors <= limit.vectors) &&

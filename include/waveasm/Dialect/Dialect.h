@@ -122,7 +122,10 @@ public:
   InstOp yield(unsigned index = 0) { return &body(index).back(); }
   mlir::Value condition() { return is(Opcode::loop) ? yield().operand(0) : operand(0); }
   bool isDivergent() { return typeOf(condition()).is(Bank::Mask); }
-  /// For a `loop`, an `if` or a `yield`: the operands that become the region's results.
+  /// A `loop`, an `if` or a `yield`, which passes values to a region's results.
+  bool isEdge() { return isRegion() || is(Opcode::yield); }
+  /// For an edge: that region, and the operands that become its results.
+  InstOp regionOfEdge() { return isRegion() ? getOperation() : getOperation()->getParentOp(); }
   mlir::MutableArrayRef<mlir::OpOperand> forwardedOperands();
 
   /// The row's, or convergent where an operand is EXEC.
@@ -144,6 +147,10 @@ public:
 inline InstOp definingInst(mlir::Value value) {
   auto result = llvm::dyn_cast<mlir::OpResult>(value);
   return result ? result.getOwner() : nullptr;
+}
+inline bool isUndef(mlir::Value value) {
+  InstOp source = definingInst(value);
+  return source && source.is(Opcode::undef);
 }
 
 class WaveASMDialect : public mlir::Dialect {

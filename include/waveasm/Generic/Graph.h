@@ -143,6 +143,8 @@ struct Node {
   bool is(Op other) const { return op == other; }
   bool isConstant() const { return op == Op::Constant; }
   bool isConstant(uint64_t bits) const { return isConstant() && imm == bits; }
+  /// Whether it is `other` with a constant right operand.
+  bool isWithConstant(Op other) const { return is(other) && operand(1)->isConstant(); }
   int64_t signedValue() const { return llvm::SignExtend64(imm, type.bits()); }
   bool isRegion() const { return !bodies.empty(); }
   bool isAnchored() const {

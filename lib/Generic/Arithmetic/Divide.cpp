@@ -136,8 +136,7 @@ Divided divideLowDwords(Value x, uint64_t limit, Value divisor) {
 /// A hash or a product with a large constant, whose high dword is hardly ever zero.
 bool isLikelyWide(const Node &value) {
   return value.is(Op::Xor) ||
-         (value.is(Op::Mul) && value.operand(1)->isConstant() &&
-          !llvm::isInt<33>(value.operand(1)->signedValue())) ||
+         (value.isWithConstant(Op::Mul) && !llvm::isInt<33>(value.operand(1)->signedValue())) ||
          value.facts.min > int64_t(UINT32_MAX);
 }
 

@@ -46,8 +46,6 @@ public:
   }
 
 private:
-  static uint32_t endOf(const Node &region) { return region.bodies.back()->terminator()->id; }
-
   /// Leaves are copied on demand, since the body that made one may be skipped.
   Node *copyOf(const Node *node) {
     if (node && node->op < Op::Param && !copies[node->id])

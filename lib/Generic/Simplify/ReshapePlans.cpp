@@ -71,11 +71,10 @@ public:
         std::optional<PlainAccess> access =
             node.is(Op::Access) ? plainAccess(node.opcode) : std::nullopt;
         size.onlyLoads &= access && !access->isStore && !node.modifiers->isVolatile;
-
         size.hasHint |= node.is(Op::Inst) && info(node.opcode).motion == Motion::Fence;
         continue;
       }
-      uint32_t last = node.bodies.back()->terminator()->id;
+      uint32_t last = endOf(node);
       Size inner = measure(id + 1, last);
       Plan plan = node.is(Op::Loop) ? planLoop(node, inner) : planIf(node, inner);
       if (plan.dissolves || plan.copies > 1)
@@ -95,7 +94,6 @@ public:
       size.isPure &= inner.isPure && plan.dissolves;
       size.hasLoop |= inner.hasLoop || (node.is(Op::Loop) && !plan.dissolves);
       size.onlyLoads &= inner.onlyLoads && plan.dissolves;
-
       size.hasHint |= inner.hasHint;
       size.readsOtherLanes |= inner.readsOtherLanes;
       id = last;
@@ -128,7 +126,7 @@ private:
           next && (next->is(Op::Add) || next->is(Op::Offset)) && next->operand(0) == param &&
           (next->operand(1)->isConstant() || next->operand(1)->id < loop.id))
         stepping.insert(param);
-    for (uint32_t id = loop.id + 1; id < body.terminator()->id; ++id) {
+    for (uint32_t id = loop.id + 1; id < endOf(loop); ++id) {
       const Node *node = graph.nodes[id];
       if (!live[id] || llvm::none_of(node->operands(), [&](const Node *operand) {
             return stepping.contains(operand);
@@ -175,7 +173,7 @@ std::optional<Counting> findCounting(const Node &loop) {
   if (!counter->is(Op::Param) || counter->body != loop.bodies[0] || !loop.operand(counter->imm))
     return std::nullopt;
   const Node *next = yield.operand(counter->imm + 1);
-  if (!next->is(Op::Add) || next->operand(0) != counter || !next->operand(1)->isConstant() ||
+  if (!next->isWithConstant(Op::Add) || next->operand(0) != counter ||
       (tested != counter && tested != next))
     return std::nullopt;
   int64_t step = next->operand(1)->signedValue();

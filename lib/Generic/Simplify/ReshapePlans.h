@@ -9,6 +9,9 @@
 
 namespace waveasm::gen {
 
+/// The id of a region's last node.
+inline uint32_t endOf(const Node &region) { return region.bodies.back()->terminator()->id; }
+
 /// A loop that goes on while its counter, after a constant step up, is below or unequal to a bound
 /// from outside.
 struct Counting {

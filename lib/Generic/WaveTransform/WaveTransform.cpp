@@ -79,7 +79,6 @@ bool isTakenAgain(const Node *node) {
   return node->is(Op::Slice) && node->operand(0)->type.dwords() > 2 && node->type.bits() >= 32;
 }
 
-/// Builds the regions of one Cfg.
 /// A Loop whose body is being built.
 struct OpenLoop {
   Node *region;
@@ -88,6 +87,7 @@ struct OpenLoop {
   Nodes slots, params;
 };
 
+/// Builds the regions of one Cfg.
 class Structurizer {
 public:
   Structurizer(Rebuilder &rebuilder, const CfgShape &shape)
