@@ -266,8 +266,18 @@ bool bindHardwareRegister(Binder &binder) {
   unsigned id = bitField(immediate, 0, 6);
   unsigned first = bitField(immediate, 6, 5);
   unsigned count = bitField(immediate, 11, 5) + 1;
-  if (isWrite && id == modeRegister)
-    return bindAs(binder, setModeBits(first, count, binder.input(0, 1)));
+  if (isWrite && id == modeRegister) {
+    Operand value = binder.input(0, 1);
+    Handler setBits = setModeBits(first, count, value);
+    if (binder.target != Target::Gfx1250)
+      return bindAs(binder, std::move(setBits));
+    // Whatever field it names, the write takes the VGPR banks from bits 12 to 19 of its value, with
+    // the result's first (llvm/llvm-project pull requests 174681 and 186491).
+    return bindAs(binder, [=](Wave &wave) {
+      setBits(wave);
+      wave.operandContext = std::rotr(uint8_t(wave.readDefined(value, 1, "MODE") >> 12), 2);
+    });
+  }
   if (isWrite && id == schedulingModeRegister && isGfx12(binder.target))
     return bindAs(binder, [](Wave &) {});
   bool isClusterStatus = id == clusterStatusRegister && binder.target == Target::Gfx1250;

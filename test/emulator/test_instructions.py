@@ -101,10 +101,13 @@ def test_integer_encodings(target, text, meaning):
     np.testing.assert_array_equal(result, meaning(*rows.astype(np.int64)) & 0xFFFFFFFF)
 
 
-def test_upper_vgprs():
-    # The immediate has two bits each for the three sources and then the destination.
-    body = """s_set_vgpr_msb 0xc0\nv_mov_b32 v10, v11\ns_set_vgpr_msb 0x0c\nv_sub_nc_u32 v12, v10, v10
-              s_set_vgpr_msb 0"""
+@pytest.mark.parametrize(
+    "switch", ["s_set_vgpr_msb 0xc0", "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 0x3001"]
+)
+def test_upper_vgprs(switch):
+    # s_set_vgpr_msb has two bits for each source and then the destination. MODE has those first.
+    body = f"""{switch}\nv_mov_b32 v10, v11\ns_set_vgpr_msb 0x0c\nv_sub_nc_u32 v12, v10, v10
+               s_set_vgpr_msb 0"""
     rows = random_rows(2, 32)
     result = on_registers("gfx1250", body, rows, range(12, 13), next_free_vgpr=1024)
     np.testing.assert_array_equal(result[0], rows[0] - rows[1])
