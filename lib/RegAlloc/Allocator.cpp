@@ -54,7 +54,8 @@ public:
           spillDownTo(file, assignment.count(file) >> 2 * (forced - 1) >> 1);
         forced = 0;
       } else if (!full) {
-        return commit();
+        if (std::exchange(hasOverlappedSpills, true) || !overlapSpills())
+          return commit();
       } else if (failed(relieve(*full))) {
         return failure();
       }
@@ -111,6 +112,10 @@ private:
     unsigned shared =
         agprs ? llvm::alignDown(minus(budget.total, agprs), kAgprGranule) : budget.total;
     return minus(std::min(budget.vgprs, shared), laneVgprs() + needsSpareVgpr);
+  }
+
+  unsigned freeAgprs() const {
+    return minus(limitOf(RegisterFile::Accumulator), assignment.count(RegisterFile::Accumulator));
   }
 
   /// Whether some copy both reads and writes AGPRs, and so might hold a cycle through one.
@@ -188,9 +193,7 @@ private:
     unsigned &attempt = attempts[unsigned(file)];
     if (file == RegisterFile::Vector && kernel.optimize && !attempt &&
         budget.total > budget.vgprs && agprAttempts++ < 4) {
-      unsigned room =
-          minus(limitOf(RegisterFile::Accumulator), assignment.count(RegisterFile::Accumulator));
-      if (moveToAccumulators(kernel, *liveness, excess + kAgprGranule, room))
+      if (moveToAccumulators(kernel, *liveness, excess + kAgprGranule, freeAgprs()))
         return success();
     }
 
@@ -223,6 +226,22 @@ private:
     ++attempt;
     spillDownTo(file, goal);
     return success();
+  }
+
+  /// Once all fits, spills a little more to make room for the spill code that is in flight.
+  /// Returns whether it changed anything.
+  bool overlapSpills() {
+    constexpr unsigned kSpareAgprs = 8, kMostInFlight = 48;
+    unsigned goal = goals[unsigned(RegisterFile::Vector)], agprs = freeAgprs();
+    // This must not be what first sends a value to scratch.
+    bool usesScratch = vectorSlots > agprs;
+    if (!kernel.optimize || !goal || !vectorSlots ||
+        (!usesScratch && vectorSlots + kSpareAgprs > agprs))
+      return false;
+    if (unsigned room = std::min({goal / 8, minus(vectorSlots, agprs) / 2, kMostInFlight}))
+      spillDownTo(RegisterFile::Vector, goal - room);
+    code.hideLatency(*liveness, goal, usesScratch);
+    return true;
   }
 
   LogicalResult reportScratch(unsigned bytes) {
@@ -281,7 +300,7 @@ private:
   std::optional<Liveness> liveness;
   Assignment assignment;
   unsigned scalarSlots = 0, vectorSlots = 0;
-  bool needsSpareVgpr = false, keepsTailsApart = false;
+  bool needsSpareVgpr = false, keepsTailsApart = false, hasOverlappedSpills = false;
   bool spillsScalarsAsVectors = false;
   unsigned attempts[kNumFiles] = {}, goals[kNumFiles] = {}, agprAttempts = 0, attemptsAtZero = 0;
   std::optional<Peak> peaks[kNumFiles];

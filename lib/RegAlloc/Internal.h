@@ -134,6 +134,11 @@ mlir::Operation *endOfRegion(InstOp op);
 /// AGPRs are taken. Returns whether it moved any.
 bool moveToAccumulators(Kernel &kernel, const Liveness &liveness, unsigned excess, unsigned room);
 
+/// About how many positions a vector load takes to arrive.
+inline constexpr uint32_t kMemoryDistance = 256;
+/// Whether a value is what a vector load gave, masked or not.
+bool comesFromMemory(mlir::Value value);
+
 /// Writes spills and reloads. Until `layOut`, each spilled value has dwords of its own.
 class SpillCode {
 public:
@@ -159,6 +164,9 @@ public:
   bool isRematerializable(mlir::Value value) const;
   /// Whether some slot holds the value already, for all its life.
   bool hasHome(mlir::Value value) const { return homes.contains(value); }
+
+  /// Moves spill code away from what it would wait for, while at most `limit` VGPRs are live.
+  void hideLatency(const Liveness &liveness, unsigned limit, bool usesScratch);
 
   /// Lets slots that are never live together share dwords. Returns the number of scalar dwords and
   /// of vector dwords. With `commit`, the ops get their final offsets.

@@ -35,7 +35,7 @@ private:
     /// Where its present stay in a register began, and the first use not yet passed.
     uint32_t since = 0, nextUse = 0;
     bool isResident = false, wasEvicted = false, isRematerializable = false, hasHome = false;
-    bool isSpillable = false;
+    bool isSpillable = false, isLoaded = false;
   };
 
   static bool isSpillable(const Liveness::Variable &variable) {
@@ -58,6 +58,7 @@ private:
           deaths[end].push_back(number);
         states[number].isRematerializable = code.isRematerializable(variable.value);
         states[number].isSpillable = isSpillable(variable);
+        states[number].isLoaded = comesFromMemory(variable.value);
         states[number].hasHome = code.hasHome(variable.value);
       }
     for (uint32_t position = 0; position < liveness.ops.size(); ++position)
@@ -128,6 +129,9 @@ private:
     }
     if (!state.wasEvicted && !state.isRematerializable && !state.hasHome)
       cost += weight(liveness.variables[number].start);
+    // Its store would wait for it to arrive.
+    if (state.isLoaded && !state.nextUse && now - state.since < kMemoryDistance)
+      cost *= 1 + (kMemoryDistance - (now - state.since)) / 16.0;
     return distance / cost * (state.isRematerializable ? 4 : 1);
   }
 
