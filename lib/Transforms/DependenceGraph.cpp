@@ -254,7 +254,9 @@ void DependenceGraph::addDataEdges(Value value, InstOp user, const Stretch &stre
              (!typeOf(value).isVector() || user.row().motion == Motion::Convergent)) {
     // These need wait states, which other work can fill in place of s_nop.
     delay += (user.row().isVmem() ? 5 : 2) * kWaitState;
-  } else if (target.is(chips::Cdna) && typeOf(value).is(Bank::M0)) {
+  } else if (target.is(chips::Cdna) &&
+             (typeOf(value).is(Bank::M0) ||
+              (source.pipe == Pipe::Vector && InstOp(source.op).row().format == Format::Vop3p))) {
     delay += kWaitState;
   }
   addEdge(unitAt[position], delay);

@@ -96,6 +96,52 @@ private:
 
 } // namespace
 
+bool isMultiplyAdd(const DependenceGraph::Unit &unit) {
+  using enum Opcode;
+  return llvm::is_contained({v_fma_f32, v_fmac_f32, v_pk_fma_f32, v_fma_f64, v_pk_fma_f16},
+                            InstOp(unit.op).opcode());
+}
+
+bool regroupMultiplyAdds(const DependenceGraph &graph, MutableArrayRef<uint32_t> order) {
+  constexpr unsigned kFewestSums = 8, kFewestSteps = 8;
+  // Whatever else depends on the run follows it, until a multiply-add of the next run needs that.
+  constexpr unsigned kAfterwards = ~0u;
+  DenseMap<uint32_t, unsigned> steps;
+  SmallVector<uint32_t *, 0> places;
+  unsigned longest = 0, count = 0;
+  bool hasTile = false;
+  auto finish = [&] {
+    if (longest >= kFewestSteps && count >= kFewestSums * longest) {
+      SmallVector<std::pair<unsigned, uint32_t>, 0> run;
+      for (uint32_t *place : places)
+        run.emplace_back(steps[*place], *place);
+      llvm::stable_sort(run, llvm::less_first());
+      for (auto [place, entry] : llvm::zip(places, run))
+        *place = entry.second;
+      hasTile = true;
+    }
+    steps.clear(), places.clear(), longest = count = 0;
+  };
+  for (uint32_t &unit : order) {
+    unsigned before = 0;
+    for (auto edge : graph.predecessors(unit))
+      before = std::max(before, steps.lookup(edge.unit));
+    if (isMultiplyAdd(graph.units[unit])) {
+      if (before == kAfterwards)
+        finish(), before = 0;
+      longest = std::max(longest, steps[unit] = before + 1);
+      ++count;
+    } else if (before) {
+      steps[unit] = kAfterwards;
+    } else {
+      continue;
+    }
+    places.push_back(&unit);
+  }
+  finish();
+  return hasTile;
+}
+
 void regroupProducts(const DependenceGraph &graph, MutableArrayRef<uint32_t> order) {
   Run run(graph);
 

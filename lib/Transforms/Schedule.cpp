@@ -252,13 +252,16 @@ private:
                        });
     if (hasProducts)
       regroupProducts(graph, list);
-    else if (means.regroups && !means.delaysLoads)
+    bool hasMultiplyAdds = means.regroups && regroupMultiplyAdds(graph, list);
+    hasProducts |= hasMultiplyAdds;
+    if (means.regroups && !hasProducts && !means.delaysLoads)
       return;
     auto waits = [&](uint32_t unit) {
       Pipe pipe = graph.units[unit].pipe;
       // The products lead. What only seems to free registers may be a step of loading a factor.
       if (hasProducts && pipe != Pipe::Memory)
-        return pipe != Pipe::Matrix && graph.units[unit].written.vectors > 0;
+        return pipe != Pipe::Matrix && !(hasMultiplyAdds && isMultiplyAdd(graph.units[unit])) &&
+               graph.units[unit].written.vectors > 0;
       return growth(unit).vectors > 0 && (means.delaysLoads || pipe != Pipe::Memory);
     };
     start(stretch);
