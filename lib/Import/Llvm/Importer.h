@@ -64,6 +64,9 @@ struct Frame {
 inline bool isWideInteger(const llvm::Type *type) {
   return type->isIntegerTy() && type->getIntegerBitWidth() > 64;
 }
+inline bool isWideVector(const llvm::Type *type) {
+  return llvm::isa<llvm::FixedVectorType>(type) && isWideInteger(type->getScalarType());
+}
 std::optional<Space> spaceNumbered(unsigned addressSpace);
 gen::Predicate predicateOf(llvm::CmpInst::Predicate predicate);
 /// Ends the messages about what LLVM 22 does not know.
@@ -169,6 +172,9 @@ private:
   Node *joinLanes(ArrayRef<Lane> lanes, Type type);
   Lane *lanesOf(const llvm::Value *vector);
 
+  /// For an op with a wide vector. Empty if it only moves the parts, as it does any others.
+  std::optional<Imported> importByElement(const llvm::Operator &op);
+  Nodes wideBinary(unsigned opcode, ArrayRef<Node *> lhs, ArrayRef<Node *> rhs);
   Imported importBinary(const llvm::Operator &op);
   Imported importCast(const llvm::Operator &op);
   Imported importComparison(const llvm::CmpInst &compare);

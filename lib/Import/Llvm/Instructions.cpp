@@ -68,13 +68,17 @@ static Op integerOpOf(unsigned opcode) {
   }
 }
 
+Nodes Importer::wideBinary(unsigned opcode, ArrayRef<Node *> lhs, ArrayRef<Node *> rhs) {
+  std::optional<Division> division = divisionOf(opcode);
+  return division ? wide::divide(b, *division, lhs, rhs)
+                  : wide::binary(b, integerOpOf(opcode), lhs, rhs);
+}
+
 Imported Importer::importBinary(const llvm::Operator &op) {
   unsigned opcode = op.getOpcode();
-  std::optional<Division> division = divisionOf(opcode);
   if (isWideInteger(op.getType())) {
     Nodes lhs = parts(op.getOperand(0)), rhs = parts(op.getOperand(1));
-    return fromParts(division ? wide::divide(b, *division, lhs, rhs)
-                              : wide::binary(b, integerOpOf(opcode), lhs, rhs));
+    return fromParts(wideBinary(opcode, lhs, rhs));
   }
   Node *lhs = node(op.getOperand(0)), *rhs = node(op.getOperand(1));
   if (b.failure())
@@ -94,7 +98,7 @@ Imported Importer::importBinary(const llvm::Operator &op) {
   default:
     break;
   }
-  if (division)
+  if (std::optional<Division> division = divisionOf(opcode))
     return {divide(b, *division, lhs, rhs)};
   auto *disjoint = dyn_cast<llvm::PossiblyDisjointInst>(&op);
   if (disjoint && disjoint->isDisjoint() && (lhs->type == kI32 || lhs->type == kI64))
@@ -291,6 +295,10 @@ Imported Importer::importAggregateAccess(const Instruction &inst) {
 
 Imported Importer::importOperator(const llvm::Operator &op) {
   unsigned opcode = op.getOpcode();
+  auto hasWideVector = [](const llvm::Value *value) { return isWideVector(value->getType()); };
+  if (hasWideVector(&op) || llvm::any_of(op.operand_values(), hasWideVector))
+    if (std::optional<Imported> value = importByElement(op))
+      return *value;
   if (Instruction::isBinaryOp(opcode))
     return importBinary(op);
   if (Instruction::isCast(opcode))

@@ -248,7 +248,10 @@ void Importer::importArguments() {
       Node *address = b.offset(b.input(LaunchInput::KernargPointer), b.i64(offset));
       value = fromPointer({Space::Global, address}, argument.getType(), true);
     } else if (space) {
-      Node *address = b.argument(typeOf(type), offset, argument.hasNoAliasAttr() ? NoAlias : 0);
+      // Nothing writes constant memory, so what else reaches it does not matter.
+      bool isApart =
+          argument.hasNoAliasAttr() || type->getPointerAddressSpace() == spaces::CONSTANT_ADDRESS;
+      Node *address = b.argument(typeOf(type), offset, isApart ? NoAlias : 0);
       b.assume(address, INT64_MIN, INT64_MAX, pointeeAlign);
       // The host cannot know a flat address in LDS or in private memory.
       value = fromPointer({Space::Global, address}, type);

@@ -89,10 +89,12 @@ Types Importer::partTypes(llvm::Type *type) {
   } else if (type->isStructTy()) {
     for (llvm::Type *member : type->subtypes())
       llvm::append_range(types, partTypes(member));
-  } else if (type->isArrayTy()) {
-    Types element = partTypes(type->getArrayElementType());
-    for (uint64_t i = 0;
-         i < type->getArrayNumElements() && !element.empty() && types.size() <= kMaxParts; ++i)
+  } else if (type->isArrayTy() || (isWideVector(type) && type->getScalarSizeInBits() % 64 == 0 &&
+                                   layout.getTypeSizeInBits(type) <= kMaxElements * 32)) {
+    Types element = partTypes(type->getContainedType(0));
+    uint64_t count = type->isArrayTy() ? type->getArrayNumElements()
+                                       : cast<llvm::FixedVectorType>(type)->getNumElements();
+    for (uint64_t i = 0; i < count && !element.empty() && types.size() <= kMaxParts; ++i)
       llvm::append_range(types, element);
   } else if (!type->isVoidTy()) {
     types.push_back(typeOf(type));
@@ -132,7 +134,9 @@ Imported Importer::importConstant(const llvm::Constant &constant) {
       return {b.constant(typeOf(type), integer->getZExtValue())};
     Nodes limbs;
     for (Type limb : partTypes(type))
-      limbs.push_back(b.constant(limb, integer->getValue().getRawData()[limbs.size()]));
+      limbs.push_back(b.constant(
+          limb,
+          integer->getValue().getRawData()[limbs.size() % integer->getValue().getNumWords()]));
     return fromParts(limbs);
   }
   if (auto *real = dyn_cast<llvm::ConstantFP>(&constant))
@@ -161,7 +165,8 @@ Imported Importer::importConstant(const llvm::Constant &constant) {
       llvm::append_range(elements, parts(element));
   if (b.failure())
     return undefined(type);
-  return type->isVectorTy() ? Imported{b.vector(elements)} : fromParts(elements);
+  return type->isVectorTy() && !isWideVector(type) ? Imported{b.vector(elements)}
+                                                   : fromParts(elements);
 }
 
 Imported Importer::lookUp(const llvm::Value *value) {
