@@ -212,6 +212,8 @@ static Node *foldWithConstant(Builder &b, Op op, Node *lhs, Node *rhs, Flags fla
                  : b.binary(op, inner, b.i32(innerValue + value), flags & lhs->flags);
     if (inner && (lhs->is(Op::LShr) || lhs->is(Op::AShr)) && innerValue == value)
       return b.bitAnd(inner, b.constant(type, ones << value));
+    if (inner && lhs->is(Op::And) && !(~innerValue << value & ones))
+      return b.binary(op, inner, rhs);
     return nullptr;
   case Op::LShr:
     if (inner && lhs->is(Op::LShr))
@@ -388,6 +390,11 @@ Node *Builder::compare(Predicate predicate, Node *lhs, Node *rhs) {
   Predicate asSigned = isUnsigned ? Predicate(unsigned(predicate) - 4) : predicate;
   if (lhs == rhs)
     return i1(*decide(asSigned, {0, 0}, {0, 0}));
+  if (isUnsigned && rhs->isConstant(0) &&
+      (asSigned == Predicate::Slt || asSigned == Predicate::Sge))
+    return i1(asSigned == Predicate::Sge);
+  if (isEquality && rhs->isConstant() && (rhs->imm & a.zeros))
+    return i1(predicate == Predicate::Ne);
   bool sameSign = (a.min >= 0 && b.min >= 0) || (a.max < 0 && b.max < 0);
   bool oppositeSigns = (a.min >= 0 && b.max < 0) || (a.max < 0 && b.min >= 0);
   if (isUnsigned && oppositeSigns)

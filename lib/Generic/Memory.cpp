@@ -85,11 +85,26 @@ Node *load(Builder &b, const Pointer &pointer, Type type, const AccessOptions &o
   return b.failure() ? b.undef(type) : b.concat(type, pieces);
 }
 
+/// Padding, such as the fourth element of OpenCL's vectors of three, would otherwise show memory
+/// whatever a register last held.
+static Node *withZerosForUndefined(Builder &b, Node *value) {
+  if (value->is(Op::Undef))
+    return b.constant(value->type, 0);
+  if (!value->is(Op::Concat))
+    return value;
+  Nodes parts(value->operands());
+  for (Node *&part : parts)
+    part = withZerosForUndefined(b, part);
+  return llvm::equal(parts, value->operands()) ? value : b.concat(value->type, parts);
+}
+
 void store(Builder &b, const Pointer &pointer, Node *value, const AccessOptions &options) {
   forEachPiece(b, pointer, value->type, options,
                [&](const Pointer &at, unsigned firstByte, unsigned bytes,
                    const AccessOptions &pieceOptions) {
                  Node *piece = b.slice(value, firstByte * 8, Type::ofBits(bytes * 8));
+                 if (at.space != Space::Lds && at.space != Space::Private)
+                   piece = withZerosForUndefined(b, piece);
                  access(b, plainAccessOpcode(at.space, bytes, true), at, kVoid, {piece},
                         pieceOptions);
                });

@@ -141,6 +141,18 @@ Selector::Condition Selector::branchCondition(Node *node, bool isUniform) {
 Selector::Selected Selector::selectSelect(Node &node) {
   Node *condition = node.operand(0), *ifTrue = node.operand(1), *ifFalse = node.operand(2);
   unsigned width = node.type.dwords();
+  auto changesSign = [](const Node *x) { return x->is(Op::FNeg) || x->is(Op::FAbs); };
+  if (node.type == gen::kF32 && !node.uniform && (changesSign(ifTrue) || changesSign(ifFalse))) {
+    Modifiers modifiers;
+    Values sources;
+    for (Node *choice : {ifFalse, ifTrue}) {
+      if (changesSign(choice))
+        (choice->is(Op::FNeg) ? modifiers.neg : modifiers.abs) |= 1 << sources.size();
+      sources.push_back(value(changesSign(choice) ? choice->operand(0) : choice));
+    }
+    sources.push_back(value(condition));
+    return emit(v_cndmask_b32, sources, modifiers).result();
+  }
   Values words;
   for (Node *choice : {ifTrue, ifFalse})
     for (unsigned i = 0; i < width; ++i)

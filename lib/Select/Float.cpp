@@ -97,10 +97,13 @@ Value Selector::packedSource(Node *source, const InstInfo &row, unsigned index,
   if (lowIsHigh != highIsHigh)
     return dwords(holder, 2 * pair, 2);
   // The other half is not read, so it need not stay alive.
+  if (Value known = broadcasts.lookup(source))
+    return known;
   Outside outside(*this, source->body->depth);
   Value element = dword(holder, 2 * pair + lowIsHigh);
   Value unused = b.undef(b.type(Bank::Sgpr));
-  return lowIsHigh ? tuple({unused, element}) : tuple({element, unused});
+  Value half = lowIsHigh ? tuple({unused, element}) : tuple({element, unused});
+  return broadcasts[source] = half;
 }
 
 /// CDNA's v_fma_f32 has no room for a literal, but two short forms have. Orders the sources for the

@@ -14,6 +14,18 @@ static bool fitsUnsigned24(const Node *lhs, const Node *rhs) {
 static bool fitsSigned24(const Node *lhs, const Node *rhs) {
   return lhs->facts.fitsSigned(24) && rhs->facts.fitsSigned(24);
 }
+/// What to give `row` for a factor. A 24-bit product extends its factors by itself.
+static Node *factorFor(Opcode row, Node *factor) {
+  auto is = [](Node *node, Op op, uint64_t constant) {
+    return node->is(op) && node->operand(1)->isConstant(constant);
+  };
+  if ((row == v_mul_u32_u24 || row == v_mad_u32_u24) && is(factor, Op::And, 0xffffff))
+    return factor->operand(0);
+  if ((row == v_mul_i32_i24 || row == v_mad_i32_i24) && is(factor, Op::AShr, 8) &&
+      is(factor->operand(0), Op::Shl, 8))
+    return factor->operand(0)->operand(0);
+  return factor;
+}
 static bool isAllOnes(const Node *node) { return node->isConstant() && node->signedValue() == -1; }
 
 Selector::Selected Selector::selectInteger(Node &node) {
@@ -25,11 +37,13 @@ Value Selector::multiply(Node &node, Node *lhs, Node *rhs) {
   if (rhs->isConstant() && llvm::isPowerOf2_32(rhs->imm - 1) && !runsOnScalarUnit(node, x) &&
       !fitsSigned24(lhs, rhs))
     return emit(v_lshl_add_u32, {x, imm(llvm::Log2_32(rhs->imm - 1)), x});
-  return scalarOrVector(node, s_mul_i32,
-                        fitsUnsigned24(lhs, rhs) ? v_mul_u32_u24
-                        : fitsSigned24(lhs, rhs) ? v_mul_i32_i24
-                                                 : v_mul_lo_u32,
-                        {x, y});
+  if (runsOnScalarUnit(node, {x, y}))
+    return emit(s_mul_i32, {x, y});
+  Opcode row = fitsUnsigned24(lhs, rhs) ? v_mul_u32_u24
+               : fitsSigned24(lhs, rhs) ? v_mul_i32_i24
+                                        : v_mul_lo_u32;
+  x = dword(factorFor(row, lhs), 0);
+  return emit(row, {x, dword(factorFor(row, rhs), 0)});
 }
 
 /// Bit fields, and the scalar unit's absolute value and shift-and-add.
@@ -113,8 +127,8 @@ Value Selector::fuseVector(Node &node) {
         slot(inner).isWaiting ? fusedRow(node.op, *inner, target) : std::nullopt;
     if (!row)
       continue;
-    Value x = value(inner->operand(0)), y = value(inner->operand(1)),
-          z = value(node.operand(!side));
+    Value x = value(factorFor(*row, inner->operand(0))),
+          y = value(factorFor(*row, inner->operand(1))), z = value(node.operand(!side));
     if (!isVector(x) && !isVector(y))
       continue;
     // Where a literal would need a register of its own, two short instructions are as good.

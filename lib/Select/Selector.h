@@ -186,6 +186,8 @@ private:
   llvm::DenseMap<std::pair<int64_t, char>, Value> constants;
   /// Pairs of SGPRs whose first holds a constant, for packed f32.
   llvm::DenseMap<uint64_t, Value> splats;
+  /// For a pair of equal f32: registers that hold one of them.
+  llvm::DenseMap<const Node *, Value> broadcasts;
   Value off;
   /// Leaves that the launch provides.
   llvm::SmallVector<Node *> launchNodes;

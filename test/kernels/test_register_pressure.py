@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from harness import CDNA, wave_size
-from kernels.support import LDS, integers, run
+from kernels.support import BUFFER, LDS, integers, run
 
 
 def metadata(compiled, name):
@@ -216,3 +216,90 @@ def test_indices_are_made_again_after_a_loop(compiler, target):
     for k in range(3):
         expected = (expected * expected ^ k) * 3
     np.testing.assert_array_equal(out, expected - keys)
+
+
+@pytest.mark.parametrize("is_carried", [False, True])
+def test_a_tiles_indices_share_a_register(compiler, target, is_carried):
+    """Each of the 48 elements has an index of its own, which would not fit."""
+    count, buffer = 48, f"memref<4096xi8, {BUFFER}>"
+    step = ["%block = arith.muli %k, %i7 : i32", "%sum0 = arith.addi %x0, %i0 : i32"]
+    for i in range(1, count + 1):
+        index = f"%x{i}" if is_carried else f"%at{i}"
+        step += [
+            f"%at{i} = arith.addi %first{i}, %block : i32",
+            f"%in{i} = arith.cmpi slt, {index}, %bound : i32",
+            f"%masked{i} = arith.select %in{i}, {index}, %i2147483647 : i32",
+            f"%place{i} = arith.index_cast %masked{i} : i32 to index",
+            f"%byte{i} = memref.load %buffer[%place{i}] : {buffer}",
+            f"%word{i} = arith.extui %byte{i} : i8 to i32",
+            f"%sum{i} = arith.addi %sum{i - 1}, %word{i} : i32",
+            f"%y{i} = arith.addi %x{i}, %i7 : i32",
+        ]
+    step += [f"scf.yield %sum{count}, {listed('%y{}', range(1, count + 1))} : i32{', i32' * count}"]
+    body = [
+        f"%buffer = amdgpu.fat_raw_buffer_cast %data : $data to {buffer}",
+        "%first0 = memref.load %out[%t] : $out",
+        *(f"%first{i} = arith.addi %first0, %i{70 * i} : i32" for i in range(1, count + 1)),
+        carrying_loop(count + 1, "i32", "\n".join(step)),
+        "memref.store %r#0, %out[%t] : $out",
+    ]
+    data, out = integers(4096, np.int8, 0, 100), np.arange(64, dtype=np.int32)
+    places = out[:, None, None] + 70 * np.arange(1, count + 1)[:, None] + 7 * np.arange(3)
+    expected = out + np.where(places < 3000, data[places], 0).sum((1, 2))
+    flags = ["--max-vgprs=32", "--max-agprs=0", "--no-spill"]
+    run(compiler, target, "\n".join(body), flags=flags, data=data, out=out, n=3, bound=3000)
+    np.testing.assert_array_equal(out, expected)
+
+
+def test_multiply_adds_go_one_step_of_the_sum_at_a_time(compiler, target):
+    """Written sum by sum, all 128 factors of one side would be live at once."""
+    side, steps = 4, 32
+    lds = f"memref<{2 * side * steps}x64xf32, {LDS}>"
+    lines = []
+    for i in range(2 * side * steps):
+        lines.append(f"%g{i} = memref.load %factors[%c{i}, %t] : $factors")
+        lines.append(f"memref.store %g{i}, %lds[%c{i}, %t] : {lds}")
+    lines += ["amdgpu.lds_barrier", "%zero = arith.constant 0.0 : f32"]
+    lines += [f"%f{i} = memref.load %lds[%c{i}, %t] : {lds}" for i in range(2 * side * steps)]
+    for i, (m, n) in enumerate(np.ndindex(side, side)):
+        for k in range(steps):
+            before = f"%p{i}_{k - 1}" if k else "%zero"
+            lines.append(
+                f"%p{i}_{k} = math.fma %f{m * steps + k}, %f{(side + n) * steps + k}, {before} : f32"
+            )
+    lines += [f"memref.store %p{i}_{steps - 1}, %out[%c{i}, %t] : $out" for i in range(side * side)]
+    factors, out = (
+        integers((2 * side * steps, 64), np.float32, -9, 9),
+        np.zeros((side * side, 64), np.float32),
+    )
+    flags = ["--max-vgprs=64", "--max-agprs=0", "--no-spill"]
+    run(
+        compiler,
+        target,
+        "\n".join(lines),
+        header=f"workgroup(%lds: {lds})",
+        flags=flags,
+        factors=factors,
+        out=out,
+    )
+    expected = np.einsum("mkt,nkt->mnt", *factors.reshape(2, side, steps, 64))
+    np.testing.assert_array_equal(out, expected.reshape(out.shape))
+
+
+def test_reloads_are_in_flight_together(compiler, target):
+    count = 160
+    lines = ["%h0 = memref.load %out[%t] : $out"]
+    for i in range(2 * count):
+        # The first pass makes the values, and the second needs them all again.
+        other = f"%h{i - count}" if i >= count else f"%i{i}"
+        lines += [f"%g{i} = arith.muli %h{i}, %h{i} : i32", f"%h{i + 1} = arith.subi %g{i}, {other} : i32"]
+    lines.append(f"memref.store %h{2 * count}, %out[%t] : $out")
+    out = integers(64)
+    values = [out.copy()]
+    for i in range(2 * count):
+        values.append(values[i] * values[i] - (values[i - count] if i >= count else i))
+    compiled = run(compiler, target, "\n".join(lines), flags=["--max-vgprs=64", "--max-agprs=0"], out=out)
+    np.testing.assert_array_equal(out, values[-1])
+    reloads = compiled.asm.count("scratch_load")
+    assert reloads >= count - 64
+    assert len(re.findall(r"vmcnt\(0\)|s_wait_loadcnt (?:0x)?0\b", compiled.asm)) < reloads / 4

@@ -94,6 +94,9 @@ Value integerPower(Value base, Value exponent) {
 
 Value funnelShift(Value high, Value low, Value amount, bool left) {
   unsigned width = high.width();
+  // v_alignbit_b32 reads five bits of the amount, so a rotation left is one right by its negative.
+  if (width == 32 && !amount.node->isConstant() && (!left || high.node == low.node))
+    return high.inst(Opcode::v_alignbit_b32, kI32, low, left ? -amount : amount);
   amount =
       amount.wrap(divide(amount.builder(), Division::URem, amount.node, amount.like(width).node))
           .resize(kI32);
@@ -173,10 +176,46 @@ Value expand(Builder &b, IntegerFunction function, llvm::ArrayRef<Node *> operan
   llvm_unreachable("unknown integer function");
 }
 
+/// Null where a pair of i16 has no shorter form than its elements have.
+Node *expandPair(Builder &b, IntegerFunction function, llvm::ArrayRef<Node *> x) {
+  using enum IntegerFunction;
+  constexpr std::pair<IntegerFunction, Opcode> kSaturating[] = {{UAddSat, Opcode::v_pk_add_u16},
+                                                                {SAddSat, Opcode::v_pk_add_i16},
+                                                                {USubSat, Opcode::v_pk_sub_u16},
+                                                                {SSubSat, Opcode::v_pk_sub_i16}};
+  Type type = x[0]->type;
+  if (type.lanes != 2 || llvm::all_of(x, [](Node *pair) { return pair->isConstant(); }))
+    return nullptr;
+  if (function == ByteSwap)
+    return b.inst(Opcode::v_perm_b32, type, {x[0], x[0], b.i32(0x02030001)});
+  for (auto [known, opcode] : kSaturating)
+    if (known == function) {
+      Modifiers modifiers = info(opcode).defaultModifiers();
+      modifiers.clamp = 1;
+      return b.inst(opcode, type, x, modifiers);
+    }
+  if (function != FunnelShiftLeft && function != FunnelShiftRight)
+    return nullptr;
+  Value high(b, x[0]), low(b, x[1]), amount = Value(b, x[2]) & 15, rest = amount ^ 15;
+  return function == FunnelShiftLeft
+             ? (high.binary(Op::Shl, amount) | low.binary(Op::LShr, 1).binary(Op::LShr, rest)).node
+             : (high.binary(Op::Shl, 1).binary(Op::Shl, rest) | low.binary(Op::LShr, amount)).node;
+}
+
+Node *expandEach(Builder &b, IntegerFunction function, llvm::ArrayRef<Node *> operands) {
+  return b.map(operands, [&](llvm::ArrayRef<Node *> x) { return expand(b, function, x).node; });
+}
+
 } // namespace
 
 Node *integerFunction(Builder &b, IntegerFunction function, llvm::ArrayRef<Node *> operands) {
-  return b.map(operands, [&](llvm::ArrayRef<Node *> x) { return expand(b, function, x).node; });
+  if (operands[0]->type.elementBits != 16)
+    return expandEach(b, function, operands);
+  auto expandTwo = [&](llvm::ArrayRef<Node *> x) {
+    Node *pair = expandPair(b, function, x);
+    return pair ? pair : expandEach(b, function, x);
+  };
+  return b.map(operands, expandTwo, 2);
 }
 
 } // namespace waveasm::gen

@@ -69,7 +69,7 @@ std::unique_ptr<Graph> reshape(const Graph &graph, const std::vector<bool> &live
 void classifyAccesses(Graph &graph, Dependences &dependences);
 /// Where only the first lane of index arithmetic is read, does that arithmetic on scalars.
 void scalarizeFirstLanes(Builder &b, Dependences &dependences, const std::vector<bool> &live);
-/// Returns whether it gave some loop a new parameter.
+/// Returns whether it added or replaced a parameter of some loop.
 bool splitAddresses(Builder &b, Dependences &dependences);
 void mergeAccesses(Builder &b, unsigned sgprBudget);
 /// Nodes from `firstNewId` on have no place in the source.

@@ -1,5 +1,6 @@
 """Statements of integer and float arithmetic. Only ops with one right answer are used."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -96,8 +97,7 @@ def bit_count(b: Builder) -> list[Value]:
 
 def extended(b: Builder) -> list[Value]:
     type, spread = b.any_type(lambda type: type.is_storable and not type.is_float, I32), b.any_spread()
-    # LLVM IR would have vectors of i128.
-    type = type.times(0 if b.settings.via_llvm and type.bits == 64 else min(type.lanes, 2))
+    type = type.times(min(type.lanes, 2))
     x, y = narrowed(b, b.pick(type, spread)), b.operand(type, spread)
     name = b.rng.choice(("addui", "mului", "mulsi"))
     high = type.of("i1") if name == "addui" else type
@@ -193,6 +193,18 @@ def float_op(b: Builder, name: str, *operands: Value) -> Value:
     type, function = operands[0].type, FLOAT_OPS[name][0]
     text = f"{name} {', '.join(map(str, operands))} : {type}"
     return b.emit(text, type, operands, lambda m, *x: rounded(function(*x), type))
+
+
+def multiply_add_tile(b: Builder) -> list[Value]:
+    """A small matrix product in plain multiply-adds, written one sum after another."""
+    type, steps = F32, b.rng.randint(8, 10)
+    rows, columns = ([[b.pick(type) for _ in range(steps)] for _ in range(3)] for _ in range(2))
+    sums = []
+    for row, column in itertools.product(rows, columns):
+        sums.append(b.real(type, len(sums)))
+        for x, y in zip(row, column, strict=True):
+            sums[-1] = float_op(b, "math.fma", x, y, sums[-1])
+    return sums
 
 
 def float_chain(b: Builder) -> list[Value]:

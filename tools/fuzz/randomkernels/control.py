@@ -6,7 +6,7 @@ import numpy as np
 
 from . import arithmetic, memory
 from .builder import Builder
-from .numbers import I1, I32, INDEX, Array, signed, wrapped
+from .numbers import I1, I8, I32, INDEX, Array, signed, wrapped
 from .program import Block, Machine, Op, Spread, Value
 
 MOST_TRIPS = 40  # Of all loops around one op, multiplied.
@@ -156,7 +156,31 @@ def summing_loop(b: Builder) -> list[Value]:
     return counted_loop(b, [b.value(I32, Spread.THREAD) for _ in range(b.rng.randint(1, 3))], trip)
 
 
-def counted_loop(b: Builder, models: Sequence[Value] = (), trip: Trip | None = None) -> list[Value]:
+def tile_loop(b: Builder) -> list[Value]:
+    """A loop in which each element of a tile has its own index, mask and carried offset."""
+    lane, bound = b.small(I32, 1023, Spread.THREAD), b.small(I32, 2047, b.any_spread())
+    distances = [b.rng.choice((1, 4, 64)) * i - 8 for i in range(b.rng.randint(8, 10))]
+    starts = [b.binary("addi", lane, distance) for distance in distances]
+    stride, is_carried = b.small(I32, 63, b.any_spread()), b.chance(0.5)
+
+    def trip(b: Builder, counter: Value, current: Sequence[Value]) -> list[Value]:
+        b.begin_statement()
+        total, *offsets = current
+        block = b.binary("andi", b.resize(counter, "i32"), 511)
+        place = memory.view(b, b.input, I8, memory.INPUT_BYTES)
+        for index in offsets or [b.binary("addi", start, block) for start in starts]:
+            offset = b.select(b.compare("ult", index, bound), index, b.constant(I32, (1 << 31) - 1))
+            byte = memory.load(b, place, b.resize(offset, "index", True), I8, Spread.THREAD)
+            total = b.binary("addi", b.binary("muli", total, 3), b.resize(byte, "i32"))
+        return [total, *(b.binary("addi", offset, stride) for offset in offsets)]
+
+    initial = [lane, *starts[: len(starts) * is_carried]]
+    return counted_loop(b, like(b, initial, Spread.THREAD), trip, initial)
+
+
+def counted_loop(
+    b: Builder, models: Sequence[Value] = (), trip: Trip | None = None, first: Sequence[Value] = ()
+) -> list[Value]:
     most = b.rng.choice((3, 3, 3, 7, 15))
     if b.trips * most > MOST_TRIPS:
         return branch(b)
@@ -174,7 +198,7 @@ def counted_loop(b: Builder, models: Sequence[Value] = (), trip: Trip | None = N
     if b.chance(0.15):
         step = b.binary("addi", b.small(type, 1, spread), scale)
     spread = max(lower.spread, upper.spread, step.spread)
-    counter, initial = b.value(type, spread), matching(b, models)
+    counter, initial = b.value(type, spread), list(first) or matching(b, models)
     counter.most = scale * most if base == 0 else None
     # The compiler learns that such a carry is constant only after it has built the carry's users.
     is_frozen = not trip and b.chance(b.habits.frozen_loops)

@@ -14,6 +14,7 @@ Kind = Callable[[Builder], list[Value]]
 PLAIN_KINDS: dict[Kind, float] = {
     arithmetic.integer_chain: 10,
     arithmetic.float_chain: 6,
+    arithmetic.multiply_add_tile: 0.1,
     arithmetic.comparison: 2,
     arithmetic.selection: 3,
     arithmetic.bit_selection: 0.5,
@@ -48,6 +49,7 @@ CONTROL_KINDS: dict[Kind, float] = {
     control.branch: 7,
     control.counted_loop: 5,
     control.summing_loop: 1,
+    control.tile_loop: 0.5,
     control.guarded_run: 1.5,
     control.while_loop: 2.5,
     control.goto_graph: 2,
