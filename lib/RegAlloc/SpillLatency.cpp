@@ -22,8 +22,8 @@ namespace {
 
 class SpillMover {
 public:
-  SpillMover(const Liveness &liveness, unsigned limit, unsigned slotDwords)
-      : liveness(liveness), limit(limit), live(liveness.pressure(RegisterFile::Vector)),
+  SpillMover(const SpillCode &code, const Liveness &liveness, unsigned limit, unsigned slotDwords)
+      : code(code), liveness(liveness), limit(limit), live(liveness.pressure(RegisterFile::Vector)),
         isAnchor(live.size()), placeOf(live.size()), slotDwords(slotDwords) {}
 
   void run(bool hoistsReloads) {
@@ -77,8 +77,10 @@ private:
       InstOp op = liveness.ops[position];
       auto slot = MutableArrayRef(nextAccess).slice(op.modifiers().offset, value->width);
       uint32_t &place = placeOf[position] = position;
+      // A later round of spilling takes a value with a home to be there from its start.
       if (op.is(Opcode::spill) && !op.modifiers().imm && comesFromMemory(value->value) &&
-          value->file == RegisterFile::Vector && !typeOf(value->value).isPhysical()) {
+          !code.hasHome(value->value) && value->file == RegisterFile::Vector &&
+          !typeOf(value->value).isPhysical()) {
         uint32_t end = liveness.endOf(*value);
         uint32_t last = std::min({position + kMemoryDistance, *llvm::min_element(slot),
                                   liveness.scopes[liveness.scopeAt[position]].yield});
@@ -114,6 +116,7 @@ private:
     }
   }
 
+  const SpillCode &code;
   const Liveness &liveness;
   unsigned limit;
   /// By position. A spill or a reload goes just before the op at its place.
@@ -126,7 +129,7 @@ private:
 } // namespace
 
 void SpillCode::hideLatency(const Liveness &liveness, unsigned limit, bool usesScratch) {
-  SpillMover(liveness, limit, slotStarts.back()).run(usesScratch);
+  SpillMover(*this, liveness, limit, slotStarts.back()).run(usesScratch);
 }
 
 } // namespace waveasm
