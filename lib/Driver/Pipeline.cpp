@@ -101,6 +101,9 @@ FailureOr<KernelPipeline> KernelPipeline::resume(Operation *op) {
 }
 
 LogicalResult KernelPipeline::run(Stage stage, const CompileOptions &options) {
+  std::optional<DataFlow> flow;
+  if (options.verifyEach && stage == Stage::LinearScan)
+    flow.emplace(kernel);
   Stopwatch watch;
   if (failed(transform(stage, options)))
     return failure();
@@ -108,8 +111,9 @@ LogicalResult KernelPipeline::run(Stage stage, const CompileOptions &options) {
   kernel.stage = std::max(kernel.stage, stage);
   if (!options.verifyEach || graph || code)
     return success();
-  return success(succeeded(verifyKernel(kernel)) &&
-                 (stage != Stage::LinearScan || succeeded(checkAllocation(kernel))));
+  return success(
+      succeeded(verifyKernel(kernel)) &&
+      (!flow || (succeeded(checkAllocation(kernel)) && succeeded(flow->checkUnchanged(kernel)))));
 }
 
 static bool isOptimization(Stage stage) {

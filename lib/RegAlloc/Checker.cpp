@@ -1,6 +1,6 @@
 // The symbolic checker. Each dword of each real result is a symbol; views and edges move symbols
 // between registers, and every use must find its own where its type says. A reload counts as a
-// new value: what spill slots hold is left to the emulator to judge.
+// new value: what spill slots hold is for DataFlow.cpp to judge.
 
 #include "waveasm/RegAlloc/RegAlloc.h"
 

@@ -22,9 +22,11 @@ namespace {
 
 class SpillMover {
 public:
-  SpillMover(const SpillCode &code, const Liveness &liveness, unsigned limit, unsigned slotDwords)
-      : code(code), liveness(liveness), limit(limit), live(liveness.pressure(RegisterFile::Vector)),
-        isAnchor(live.size()), placeOf(live.size()), slotDwords(slotDwords) {}
+  SpillMover(DenseMap<Value, unsigned> &homes, const Liveness &liveness, unsigned limit,
+             unsigned slotDwords)
+      : homes(homes), liveness(liveness), limit(limit),
+        live(liveness.pressure(RegisterFile::Vector)), isAnchor(live.size()), placeOf(live.size()),
+        slotDwords(slotDwords) {}
 
   void run(bool hoistsReloads) {
     findAnchors();
@@ -77,10 +79,8 @@ private:
       InstOp op = liveness.ops[position];
       auto slot = MutableArrayRef(nextAccess).slice(op.modifiers().offset, value->width);
       uint32_t &place = placeOf[position] = position;
-      // A later round of spilling takes a value with a home to be there from its start.
       if (op.is(Opcode::spill) && !op.modifiers().imm && comesFromMemory(value->value) &&
-          !code.hasHome(value->value) && value->file == RegisterFile::Vector &&
-          !typeOf(value->value).isPhysical()) {
+          value->file == RegisterFile::Vector && !typeOf(value->value).isPhysical()) {
         uint32_t end = liveness.endOf(*value);
         uint32_t last = std::min({position + kMemoryDistance, *llvm::min_element(slot),
                                   liveness.scopes[liveness.scopeAt[position]].yield});
@@ -88,6 +88,9 @@ private:
              next < last && (next <= end || live[next - 1] + value->width <= limit); ++next)
           place = mayStandAt(next, position) ? next : place;
         occupy(end, place, value->width);
+        // A later round of spilling would take it to be in its slot from the start.
+        if (place != position)
+          homes.erase(value->value);
       }
       llvm::fill(slot, position);
     }
@@ -116,7 +119,7 @@ private:
     }
   }
 
-  const SpillCode &code;
+  DenseMap<Value, unsigned> &homes;
   const Liveness &liveness;
   unsigned limit;
   /// By position. A spill or a reload goes just before the op at its place.
@@ -129,7 +132,7 @@ private:
 } // namespace
 
 void SpillCode::hideLatency(const Liveness &liveness, unsigned limit, bool usesScratch) {
-  SpillMover(*this, liveness, limit, slotStarts.back()).run(usesScratch);
+  SpillMover(homes, liveness, limit, slotStarts.back()).run(usesScratch);
 }
 
 } // namespace waveasm

@@ -267,8 +267,11 @@ private:
     start(stretch);
     SmallVector<uint32_t> released;
     auto release = [&](uint32_t unit) {
+      // A user that frees nothing is not worth a wait for memory.
+      bool isPrefetch = graph.units[unit].pipe == Pipe::Memory && !means.delaysLoads;
       for (auto [next, delay] : graph.successors(unit))
-        if (!--states[next].predecessorsLeft && delay && !graph.reads(next).empty())
+        if (!--states[next].predecessorsLeft && delay && !graph.reads(next).empty() &&
+            (!isPrefetch || growth(next).vectors))
           released.push_back(next);
     };
     auto issueWithUsers = [&](uint32_t unit) {

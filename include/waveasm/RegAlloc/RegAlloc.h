@@ -18,6 +18,22 @@ mlir::LogicalResult allocateRegisters(Kernel &kernel, const AllocationOptions &o
 /// its value. It shares nothing with the allocator.
 mlir::LogicalResult checkAllocation(const Kernel &kernel);
 
+/// Which values reach which instructions. Taken before allocation, it checks the copies and the
+/// spill code, while `checkAllocation` checks the registers.
+class DataFlow {
+public:
+  explicit DataFlow(const Kernel &kernel);
+  mlir::LogicalResult checkUnchanged(const Kernel &kernel) const;
+
+  struct Read {
+    uint64_t hash;
+    mlir::Location location;
+  };
+
+private:
+  std::vector<Read> reads;
+};
+
 /// Turns regions into branches, and copies and spills into instructions.
 std::unique_ptr<MachineCode> flatten(const Kernel &kernel);
 
