@@ -32,20 +32,26 @@ def waves(vgprs: int, target: str) -> int:
     return min(size // (-(-vgprs // granule) * granule), most)
 
 
-def hot_loop(assembly: str) -> int:
-    """Instructions in the shortest of the loops that hold the most matrix instructions."""
+def hot_loop(assembly: str) -> tuple[int, int]:
+    """The matrix instructions, and all instructions, in the shortest of the loops with the most of the
+    former. Where no loop has any, it is the stretch from the first of them to the last one before
+    the results are stored."""
     labels: dict[str, int] = {}
-    mnemonics: list[str] = []
-    loops = [(0, 0)]
+    is_matrix: list[bool] = []
+    loops, first_store = [(0, 0)], sys.maxsize
     for line in assembly.splitlines():
         if label := re.match(r"(\.L\w+):", line):
-            labels[label[1]] = len(mnemonics)
+            labels[label[1]] = len(is_matrix)
         elif instruction := re.match(r"\t([a-z]\w+)\s*(\S*)", line):
-            mnemonics.append(instruction[1])
+            is_matrix.append(bool(re.search("mfma|wmma", instruction[1])))
+            if re.match("(buffer|global)_store", instruction[1]) and any(is_matrix):
+                first_store = min(first_store, len(is_matrix))
             if "branch" in instruction[1] and instruction[2] in labels:
-                body = mnemonics[labels[instruction[2]] :]
-                loops.append((sum(bool(re.search("mfma|wmma", name)) for name in body), -len(body)))
-    return -max(loops)[1]
+                body = is_matrix[labels[instruction[2]] :]
+                loops.append((sum(body), -len(body)))
+    products, length = max(loops)
+    places = [place for place, found in enumerate(is_matrix[:first_store]) if found]
+    return (products, -length) if products or not places else (len(places), places[-1] - places[0] + 1)
 
 
 def print_means(results: list[Result]) -> None:
@@ -73,10 +79,11 @@ def print_shortfalls(results: list[Result]) -> None:
             source = folder / json.loads((folder / "case.json").read_text())["input"]
             command = ["waveasm-translate", f"--target={target}", str(source)]
             mine = hot_loop(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
-            if mine > (other := hot_loop((folder / "baseline.s").read_text())) > 0:
-                gaps.append(f"hot loop {mine} against {other}")
-            if (mine := waves(ours["vgprs"], target)) < (other := waves(theirs["vgprs"], target)):
-                gaps.append(f"waves by VGPRs {mine} against {other}")
+            other = hot_loop((folder / "baseline.s").read_text())
+            if mine[1] * other[0] > other[1] * mine[0]:
+                gaps.append(f"hot loop {mine[1]} for {mine[0]} products against {other[1]} for {other[0]}")
+            if (own := waves(ours["vgprs"], target)) < (most := waves(theirs["vgprs"], target)):
+                gaps.append(f"waves by VGPRs {own} against {most}")
         if gaps:
             print(f"| {name} | {'; '.join(gaps)} |")
 
