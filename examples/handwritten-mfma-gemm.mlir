@@ -56,8 +56,8 @@ waveasm.kernel @gemm attributes {
     %oddA1 = waveasm.global_load_dwordx2 %atA1, %a {offset = 32} : (vreg, sreg<2>) -> vreg<2>
     %oddB0 = waveasm.global_load_dwordx2 %atB0, %b {offset = 32} : (vreg, sreg<2>) -> vreg<2>
     %oddB1 = waveasm.global_load_dwordx2 %atB1, %b {offset = 32} : (vreg, sreg<2>) -> vreg<2>
-    // vmcnt(4): one written wait for all four factors. The second half leaves it to the compiler.
-    waveasm.s_waitcnt {imm = 0xf74}
+    // One written wait for all four factors. The second half leaves it to the compiler.
+    waveasm.s_waitcnt {vmcnt = 4}
     %h00 = waveasm.v_mfma_f32_16x16x16_f16 %b0, %a0, %c00 : (vreg<2>, vreg<2>, a<0:3>) -> a<0:3>
     %h01 = waveasm.v_mfma_f32_16x16x16_f16 %b1, %a0, %c01 : (vreg<2>, vreg<2>, a<4:7>) -> a<4:7>
     %h10 = waveasm.v_mfma_f32_16x16x16_f16 %b0, %a1, %c10 : (vreg<2>, vreg<2>, a<8:11>) -> a<8:11>

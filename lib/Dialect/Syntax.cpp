@@ -1,6 +1,7 @@
 // The text of the dialect's types, modifiers and instructions.
 
 #include "Internal.h"
+#include "waveasm/Target/WaitFields.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -143,7 +144,11 @@ static ParseResult parseModifiers(OpAsmParser &parser, OperationState &state, co
   modifiers = row.defaultModifiers();
   for (NamedAttribute attribute : attributes) {
     StringRef name = attribute.getName().getValue();
-    if (name.contains('.') || name == kFlatEncoding || name == kFlatReason)
+    // Where a count goes depends on the target, so `encodeNamedCounts` does the rest.
+    bool isCount =
+        row.opcode == Opcode::s_waitcnt && !attributes.get("imm") &&
+        llvm::is_contained(llvm::map_range(kCdnaCounts, [](auto &x) { return x.name; }), name);
+    if (name.contains('.') || name == kFlatEncoding || name == kFlatReason || isCount)
       state.addAttribute(name, attribute.getValue());
     else if (failed(
                  setModifier(row, modifiers, attribute, [&] { return parser.emitError(start); })))
@@ -312,6 +317,23 @@ void printInst(OpAsmPrinter &printer, InstOp op) {
   }
 }
 
+/// Turns `s_waitcnt {vmcnt = 4}` into its immediate.
+static WalkResult encodeNamedCounts(InstOp wait, const Target &target) {
+  std::array<unsigned, 3> counts{~0u, ~0u, ~0u};
+  for (auto [field, count] : llvm::zip(waitCounts(target), counts)) {
+    Attribute given = wait->removeDiscardableAttr(field.name);
+    if (!given)
+      continue;
+    auto number = dyn_cast<IntegerAttr>(given);
+    if (!number || number.getValue().ugt(field.most()))
+      return mlir::emitError(wait->getLoc())
+             << "'" << field.name << "' must be an integer from 0 to " << field.most();
+    count = number.getValue().getZExtValue();
+    wait.modifiers().imm = encodeWaitCounts(target, counts);
+  }
+  return WalkResult::advance();
+}
+
 ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
   StringAttr name;
   Region *body = state.addRegion();
@@ -320,7 +342,14 @@ ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
     return failure();
   if (body->empty())
     body->emplaceBlock();
-  return success();
+  auto id = dyn_cast_or_null<StringAttr>(state.attributes.get("target"));
+  // The verifier reports a bad target.
+  std::optional<Target> target = llvm::expectedToOptional(Target::parse(id ? id.getValue() : ""));
+  auto encode = [&](Operation *op) {
+    return InstOp::classof(op) && InstOp(op).is(Opcode::s_waitcnt) ? encodeNamedCounts(op, *target)
+                                                                   : WalkResult::advance();
+  };
+  return failure(target && body->walk(encode).wasInterrupted());
 }
 
 void KernelOp::print(OpAsmPrinter &printer) {

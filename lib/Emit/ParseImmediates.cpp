@@ -76,14 +76,6 @@ static int32_t parseHardwareRegister(Scanner &in, const Target &target) {
   return id | offset << 6 | (size - 1) << 11;
 }
 
-/// Spreads the low bits of `value` over `mask`.
-static unsigned scatter(unsigned value, unsigned mask) {
-  unsigned result = 0;
-  for (; mask; mask &= mask - 1, value >>= 1)
-    result |= value & 1 ? mask & -mask : 0;
-  return result;
-}
-
 /// A counter that is not named is not waited for.
 static int32_t parseCounters(Scanner &in, llvm::ArrayRef<WaitField> fields) {
   unsigned imm = 0;
@@ -95,7 +87,7 @@ static int32_t parseCounters(Scanner &in, llvm::ArrayRef<WaitField> fields) {
       in.expected("a counter such as " + fields[0].name + "(0)");
       break;
     }
-    unsigned count = in.integer(0, (1 << llvm::popcount(field->mask)) - 1);
+    unsigned count = in.integer(0, field->most());
     imm = (imm & ~field->mask) | scatter(count, field->mask);
     in.expect(")");
   } while (in.accept("&") || in.accept(",") || !in.atEnd());

@@ -172,14 +172,6 @@ void Printer::operands() {
   }
 }
 
-/// The bits of `value` under `mask`, moved together.
-static unsigned gather(unsigned value, unsigned mask) {
-  unsigned result = 0;
-  for (unsigned position = 0; mask; mask &= mask - 1, ++position)
-    result |= unsigned(bool(value & mask & -mask)) << position;
-  return result;
-}
-
 /// Prints the counters by name, unless names cannot give exactly this immediate.
 bool Printer::waitCounts() {
   unsigned named = 0;

@@ -5,6 +5,7 @@
 #define WAVEASM_LIB_EMIT_SYNTAX_H
 
 #include "Statement.h"
+#include "waveasm/Target/WaitFields.h"
 
 #include <charconv>
 
@@ -201,21 +202,15 @@ inline llvm::StringRef hintName(unsigned bits, const InstInfo &row) {
 }
 } // namespace cache
 
-/// A field of the immediate of s_waitcnt or s_waitcnt_depctr. Its bits need not be adjacent.
-struct WaitField {
-  llvm::StringLiteral name;
-  uint16_t mask;
-};
+/// For s_waitcnt or s_waitcnt_depctr.
 inline llvm::ArrayRef<WaitField> waitFields(Opcode opcode, const Target &target) {
-  static constexpr WaitField kCdna[] = {{"vmcnt", 0xc00f}, {"expcnt", 0x70}, {"lgkmcnt", 0xf00}};
-  static constexpr WaitField kGfx11[] = {{"vmcnt", 0xfc00}, {"expcnt", 0x7}, {"lgkmcnt", 0x3f0}};
   static constexpr WaitField kDependencies[] = {
       {"depctr_hold_cnt", 0x80}, {"depctr_sa_sdst", 0x1},   {"depctr_va_vdst", 0xf000},
       {"depctr_va_sdst", 0xe00}, {"depctr_va_ssrc", 0x100}, {"depctr_va_vcc", 0x2},
       {"depctr_vm_vsrc", 0x1c}};
   if (opcode == Opcode::s_waitcnt_depctr)
     return kDependencies;
-  return target.is(chips::Cdna) ? kCdna : kGfx11;
+  return waitCounts(target);
 }
 
 /// The fields of s_delay_alu.

@@ -2,6 +2,7 @@
 // syntax, as `llvm-mc -show-encoding` gives them.
 
 #include "Counters.h"
+#include "waveasm/Target/WaitFields.h"
 
 #include <bit>
 
@@ -20,6 +21,14 @@ struct WaitForm {
   Field fields[3];
 };
 
+constexpr WaitForm combinedForm(ChipSet chips, const WaitCounts &counts) {
+  return {Opcode::s_waitcnt,
+          chips,
+          {{LoadCnt, counts[kVmCount].mask},
+           {DsCnt, counts[kLgkmCount].mask},
+           {ExpCnt, counts[kExpCount].mask}}};
+}
+
 /// Forms with one counter come first, so that they win a tie.
 constexpr WaitForm kWaitForms[] = {
     {Opcode::s_waitcnt_vscnt, chips::Gfx1100, {{StoreCnt, 0x3f}}},
@@ -32,25 +41,9 @@ constexpr WaitForm kWaitForms[] = {
     {Opcode::s_wait_tensorcnt, chips::Gfx1250, {{TensorCnt, 0x3f}}},
     {Opcode::s_wait_loadcnt_dscnt, chips::Gfx12, {{LoadCnt, 0x3f00}, {DsCnt, 0x3f}}},
     {Opcode::s_wait_storecnt_dscnt, chips::Gfx12, {{StoreCnt, 0x3f00}, {DsCnt, 0x3f}}},
-    {Opcode::s_waitcnt, chips::Cdna, {{LoadCnt, 0xc00f}, {DsCnt, 0xf00}, {ExpCnt, 0x70}}},
-    {Opcode::s_waitcnt, chips::Gfx1100, {{LoadCnt, 0xfc00}, {DsCnt, 0x3f0}, {ExpCnt, 0x7}}},
+    combinedForm(chips::Cdna, kCdnaCounts),
+    combinedForm(chips::Gfx1100, kGfx11Counts),
 };
-
-unsigned extractBits(unsigned imm, unsigned mask) {
-  unsigned value = 0;
-  for (unsigned bit = 1; mask; mask &= mask - 1, bit <<= 1)
-    if (imm & mask & -mask)
-      value |= bit;
-  return value;
-}
-
-unsigned depositBits(unsigned value, unsigned mask) {
-  unsigned imm = 0;
-  for (; mask; mask &= mask - 1, value >>= 1)
-    if (value & 1)
-      imm |= mask & -mask;
-  return imm;
-}
 
 /// The form that has all the counters in `required` and the most of those in `wanted`, if it has
 /// any of those.
@@ -76,7 +69,7 @@ unsigned takeCounts(const WaitForm &form, Wait &wait) {
   for (const Field &field : form.fields) {
     if (!field.mask)
       break;
-    imm |= depositBits(wait[field.counter], field.mask);
+    imm |= scatter(wait[field.counter], field.mask);
     wait.drop(field.counter);
   }
   return imm;
@@ -99,7 +92,7 @@ Wait decodeWait(const MachineInst &inst, const Target &target) {
     if (form.opcode == inst.opcode && target.is(form.chips))
       for (const Field &field : form.fields)
         if ((imm & field.mask) != field.mask)
-          wait.tighten(field.counter, extractBits(imm, field.mask));
+          wait.tighten(field.counter, gather(imm, field.mask));
   return wait;
 }
 

@@ -2,6 +2,7 @@
 
 #include "DependenceGraph.h"
 #include "waveasm/Finalize/Latency.h"
+#include "waveasm/Target/WaitFields.h"
 
 using namespace mlir;
 
@@ -32,7 +33,7 @@ unsigned DependenceGraph::lengthAt(uint32_t position) const {
 static bool waitsForVectorMemory(InstOp op, const Target &target) {
   if (!op.is(s_waitcnt))
     return op.row().has(flag::Wait) && !op.is(s_wait_dscnt) && !op.is(s_wait_kmcnt);
-  int32_t field = target.is(chips::Cdna) ? 0xc00f : 0xfc00;
+  int32_t field = waitCounts(target)[kVmCount].mask;
   return (op.modifiers().imm & field) != field;
 }
 

@@ -82,6 +82,22 @@ def test_a_written_wait_is_kept_and_counted(compiler):
     assert re.findall(r"vmcnt\(\d+\)\s+\w+", compiled.asm) == ["vmcnt(0)\n\tv_not_b32_e32"]
 
 
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+def test_a_wait_may_name_its_counts(compiler, target):
+    def with_counts(counts):
+        body = f"""waveasm.s_waitcnt {{{counts}}}
+        %a = waveasm.v_not_b32 %at : (vreg) -> vreg
+        %y = waveasm.v_add_u32 %a, %x : (vreg, vreg) -> vreg"""
+        return kernel(body, target)
+
+    assert "s_waitcnt vmcnt(37) lgkmcnt(3)" in compiler(with_counts("lgkmcnt = 3, vmcnt = 37"), None).asm
+    for wrong in ("vmcnt = 64", "vmcnt = -1", 'vmcnt = "4"'):
+        assert ":11:1: error: 'vmcnt' must be an integer from 0 to 63" in compiler.error(
+            with_counts(wrong), None
+        )
+    assert "no modifier 'vmcnt'" in compiler.error(with_counts("imm = 0, vmcnt = 1"), None)
+
+
 def test_scc_survives_an_instruction_that_overwrites_it(compiler, target):
     body = """
     %true = waveasm.s_cmp_lt_u32 %c1, %c2 : (imm, imm) -> scc

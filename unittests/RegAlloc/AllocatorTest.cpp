@@ -34,10 +34,12 @@ protected:
     kernel = *Kernel::read(&module->getBody()->front());
     lowerExec(kernel);
     fixFlags(kernel);
+    flow.emplace(kernel);
     if (failed(allocateRegisters(kernel, options)))
       return false;
     kernel.stage = Stage::LinearScan;
-    EXPECT_TRUE(succeeded(verifyKernel(kernel)) && succeeded(checkAllocation(kernel)))
+    EXPECT_TRUE(succeeded(verifyKernel(kernel)) && succeeded(checkAllocation(kernel)) &&
+                succeeded(flow->checkUnchanged(kernel)))
         << diagnostics;
     code = flatten(kernel);
     return true;
@@ -73,6 +75,7 @@ protected:
 
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::optional<DataFlow> flow;
   Kernel kernel;
   std::unique_ptr<MachineCode> code;
   std::string diagnostics;
@@ -214,6 +217,14 @@ TEST_F(AllocatorTest, OneInstructionsOperandsAreEnough) {
   EXPECT_FALSE(allocate(manyValues(40), {.maxVgprs = 1, .maxAgprs = 0}));
   EXPECT_NE(diagnostics.find("needs 2 VGPRs here for one instruction"), std::string::npos)
       << diagnostics;
+}
+
+TEST_F(AllocatorTest, TheDataFlowShowsAReloadFromAnotherSlot) {
+  ASSERT_TRUE(allocate(manyValues(12), {.maxVgprs = 8, .maxAgprs = 0}));
+  find(Opcode::reload).modifiers().offset ^= 1;
+  mlir::ScopedDiagnosticHandler handler(&context, [](mlir::Diagnostic &) {});
+  EXPECT_TRUE(succeeded(checkAllocation(kernel)));
+  EXPECT_TRUE(failed(flow->checkUnchanged(kernel)));
 }
 
 TEST_F(AllocatorTest, TheCheckerFindsAnOverwrittenValue) {

@@ -5,6 +5,7 @@
 #include "waveasm/Generic/Intrinsics.h"
 #include "waveasm/Generic/Lanes.h"
 #include "waveasm/Generic/Matrix.h"
+#include "waveasm/Target/WaitFields.h"
 
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -308,9 +309,10 @@ void waitForCounters(Importer &im, amdgpu::MemoryCounterWaitOp op) {
                           ? count(count(op.getLoad()) + count(op.getStore()))
                           : count(op.getLoad() ? op.getLoad() : op.getStore());
     b.effect(Opcode::s_waitcnt,
-             (memory & 15) | exports << 4 | count(op.getDs(), 15) << 8 | memory >> 4 << 14);
+             encodeWaitCounts(im.target(), {memory, exports, count(op.getDs())}));
   } else if (im.target().is(chips::Gfx1100)) {
-    b.effect(Opcode::s_waitcnt, exports | count(op.getDs()) << 4 | count(op.getLoad()) << 10);
+    b.effect(Opcode::s_waitcnt,
+             encodeWaitCounts(im.target(), {count(op.getLoad()), exports, count(op.getDs())}));
     wait(Opcode::s_waitcnt_vscnt, op.getStore());
   } else {
     wait(Opcode::s_wait_dscnt, op.getDs());
