@@ -19,12 +19,30 @@ static RuleSet withRoles(const std::array<RuleSet, role::kCount> &byRole, unsign
   return set;
 }
 
+/// Where paths meet, LLVM 22 takes the distance to an MFMA from one, and whether its sum is
+/// forwarded from whichever MFMA it saw last (checkMAIHazards90A). Waiting as it does costs little,
+/// since the next product must wait for the sum anyway.
+static void breakChains(const HazardState &own, const HazardState &other,
+                        llvm::SmallVectorImpl<OpenHazard> &both) {
+  for (OpenHazard hazard : own.open) {
+    auto isSame = [&](const OpenHazard &x) {
+      return x.opcode != Opcode() && x.units == hazard.units;
+    };
+    if (other.productFades && hazard.passes && llvm::none_of(other.open, isSame))
+      hazard.opcode = Opcode::s_nop;
+    both.push_back(hazard);
+  }
+}
+
 void HazardState::join(const HazardState &other) {
-  if (other.open.empty())
+  if (other.open.empty() && !other.productFades)
     return;
   llvm::SmallVector<OpenHazard, 64> both;
-  std::set_union(open.begin(), open.end(), other.open.begin(), other.open.end(),
-                 std::back_inserter(both));
+  breakChains(*this, other, both);
+  breakChains(other, *this, both);
+  llvm::sort(both);
+  both.erase(llvm::unique(both), both.end());
+  productFades = std::max(productFades, other.productFades);
   // Where very many paths meet, like hazards become one that spans their registers. That may
   // cost a wait state, and keeps the time linear.
   constexpr size_t kMostKeptApart = 64;
@@ -84,6 +102,7 @@ unsigned HazardTracker::reachOf(RuleSet set, unsigned passes) {
 
 void HazardTracker::load(const HazardState &state) {
   open.assign(state.open);
+  productFades = state.productFades;
   openRules = 0;
   for (const OpenHazard &hazard : open)
     openRules |= hazard.rules;
@@ -91,6 +110,7 @@ void HazardTracker::load(const HazardState &state) {
 
 void HazardTracker::save(HazardState &state) const {
   state.open.assign(open);
+  state.productFades = productFades;
   llvm::sort(state.open);
   state.open.erase(llvm::unique(state.open), state.open.end());
 }
@@ -164,7 +184,7 @@ bool HazardTracker::forwardsPartially() const {
 }
 
 void HazardTracker::issue(Group group) {
-  if (!open.empty()) {
+  if (!open.empty() || productFades) {
     const MachineInst &inst = *group.front();
     OpcodeFacts known = factsOf(inst.opcode);
     unsigned steps = (known.kinds & kind::Valu) != 0;
@@ -185,6 +205,7 @@ void HazardTracker::issue(Group group) {
 
 /// Drops the hazards that are then over.
 void HazardTracker::age(unsigned steps, RuleSet ended, bool isTranscendental, bool changesExec) {
+  productFades -= std::min<unsigned>(productFades, steps);
   openRules = 0;
   OpenHazard *kept = open.begin();
   for (OpenHazard hazard : open) {
@@ -204,6 +225,9 @@ void HazardTracker::age(unsigned steps, RuleSet ended, bool isTranscendental, bo
 }
 
 void HazardTracker::openHazards(const OpcodeFacts &known) {
+  constexpr uint8_t kFurthestSeen = 19;
+  if (target.is(chips::Cdna) && known.kinds & kind::Matrix)
+    productFades = kFurthestSeen;
   for (const RoledUnits &operand : described.operands) {
     RuleSet set = known.first & withRoles(firstByRole, operand.roles);
     if (!set)

@@ -37,6 +37,8 @@ struct OpenHazard {
 struct HazardState {
   /// Sorted.
   llvm::SmallVector<OpenHazard, 4> open;
+  /// Wait states until the last MFMA is too far back for LLVM to see.
+  uint8_t productFades = 0;
 
   void join(const HazardState &other);
   bool operator==(const HazardState &) const = default;
@@ -104,6 +106,7 @@ private:
   llvm::SmallVector<OpenHazard, 32> open;
   /// The rules of all of `open`.
   RuleSet openRules = 0;
+  uint8_t productFades = 0;
   Described described;
   /// The last answer of `reachOf`. Most instructions ask what the one before them asked.
   struct {

@@ -28,3 +28,19 @@ waveasm.kernel @skipped_arm attributes {target = "gfx942", stage = "insert-waitc
   waveasm.global_load_dword(v<1>, v<2>, s<0:1>)
   waveasm.s_endpgm
 }
+
+// Only the entry has the sum in flight, and only the back edge has another product. LLVM waits too.
+// CHECK-LABEL: @chain_into_a_loop
+waveasm.kernel @chain_into_a_loop attributes {target = "gfx942", stage = "insert-waitcnt"} {
+  waveasm.v_mfma_f32_16x16x16_f16(v<0:3>, v<8:9>, v<10:11>, 0)
+  waveasm.label 1
+  // CHECK:      label 1
+  // CHECK-NEXT: s_nop {imm = 4
+  waveasm.v_mfma_f32_16x16x16_f16(v<0:3>, v<8:9>, v<10:11>, v<0:3>)
+  waveasm.s_nop {imm = 15}
+  waveasm.v_mfma_f32_16x16x16_f16(v<4:7>, v<8:9>, v<10:11>, v<4:7>)
+  waveasm.s_nop {imm = 9}
+  waveasm.s_cbranch_scc1 {target = 1}
+  waveasm.label 2
+  waveasm.s_endpgm
+}
