@@ -15,7 +15,7 @@ bool comesFromMemory(Value value) {
   if (!source || !source.is(Opcode::if_))
     return source && loads(source);
   OpOperand &yielded = source.yield().forwardedOperands()[cast<OpResult>(value).getResultNumber()];
-  return comesFromMemory(yielded.get());
+  return yielded.get().getParentBlock() == &source.body() && comesFromMemory(yielded.get());
 }
 
 namespace {

@@ -25,7 +25,7 @@ int freeScalars(const RegisterBudget &budget) { return int(budget.sgprs) * 3 / 4
 constexpr int kMostRoomForGaps = 8;
 /// What the allocator takes beyond the live dwords.
 int roomForGaps(int vectors) { return std::clamp(vectors / 28, 4, kMostRoomForGaps); }
-constexpr double kWorstSlowdownForWaves = 1.4;
+constexpr double kWorstSlowdownForWaves = 1.4, kLeastGainForRegisters = 1.1;
 
 /// Whether a unit is of the classes in a sched_group_barrier's mask (AMDGPUUsage, "LLVM IR
 /// Intrinsics").
@@ -59,7 +59,7 @@ public:
     byPeak.resize(peaks.size());
     std::iota(byPeak.begin(), byPeak.end(), 0);
     llvm::stable_sort(byPeak, [&](unsigned a, unsigned b) { return peaks[a] > peaks[b]; });
-    int peak = 0;
+    int peak = 0, authorsPeak = peaks.empty() ? 0 : peaks[byPeak[0]];
     for (unsigned index : byPeak) {
       if (peaks[index] > (keepsAuthorsOrder(index) ? ceiling : std::max(peak, kFreeVectors)))
         lowerPressure(index, {});
@@ -72,6 +72,16 @@ public:
 
     limit = {vectorLimit(peak), freeScalars(budget)};
     Timed best = hideLatency();
+    // RDNA runs its most waves with more registers, so prefetches may have them if that pays.
+    int roomy = std::min({authorsPeak, limit.vectors * 6 / 5, ceiling});
+    while (roomy > limit.vectors && target.wavesByVectorRegisters(roomy + roomForGaps(roomy)) <
+                                        target.wavesByVectorRegisters(kFreeVectors))
+      --roomy;
+    if (roomy > limit.vectors + kMostRoomForGaps / 2) {
+      limit.vectors = roomy;
+      if (Timed faster = hideLatency(); faster.cycles * kLeastGainForRegisters < best.cycles)
+        best = std::move(faster);
+    }
     for (int goal = 0; (goal = nextStep(peak)) && lowerTo(goal);) {
       limit.vectors = peak = goal;
       Timed leaner = hideLatency();
