@@ -66,6 +66,8 @@ public:
       if (peaks[index] > ceiling)
         lowerPressure(index, {.regroups = true});
       if (peaks[index] > ceiling)
+        lowerPressure(index, {.holdsChains = true});
+      if (peaks[index] > ceiling)
         lowerPressure(index, {.regroups = true, .delaysLoads = true});
       peak = std::max(peak, peaks[index]);
     }
@@ -144,6 +146,8 @@ private:
     return llvm::all_of(byPeak, [&](unsigned index) {
       if (peaks[index] > goal && !keepsAuthorsOrder(index)) {
         lowerPressure(index, {.regroups = true});
+        if (peaks[index] > goal + kNearMiss)
+          lowerPressure(index, {.holdsChains = true});
         // The room for gaps is a guess, so a near miss is worth a try as it is.
         if (peaks[index] > goal + kNearMiss && peaks[index] <= goal + goal / 10)
           lowerPressure(index, {.regroups = true, .delaysLoads = true});
@@ -250,6 +254,9 @@ private:
 
   struct Means {
     bool regroups = false, delaysLoads = false;
+    /// What reads a waiting unit waits too. That suits long chains of work on each element of a
+    /// tile, but often costs registers elsewhere.
+    bool holdsChains = false;
   };
 
   /// What takes registers waits until it is needed, and what frees them goes as soon as it can.
@@ -272,7 +279,11 @@ private:
       if (hasProducts && pipe != Pipe::Memory)
         return pipe != Pipe::Matrix && !(hasMultiplyAdds && isMultiplyAdd(graph.units[unit])) &&
                graph.units[unit].written.vectors > 0;
-      return growth(unit).vectors > 0 && (means.delaysLoads || pipe != Pipe::Memory);
+      int change = growth(unit).vectors;
+      if (means.holdsChains && graph.units[unit].written.vectors)
+        for (auto [other, delay] : graph.predecessors(unit))
+          change += delay && !states[other].isDone ? graph.units[other].written.vectors : 0;
+      return change > 0 && (means.delaysLoads || pipe != Pipe::Memory);
     };
     start(stretch);
     SmallVector<uint32_t> released;

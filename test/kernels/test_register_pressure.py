@@ -303,3 +303,22 @@ def test_reloads_are_in_flight_together(compiler, target):
     reloads = compiled.asm.count("scratch_load")
     assert reloads >= count - 64
     assert len(re.findall(r"vmcnt\(0\)|s_wait_loadcnt (?:0x)?0\b", compiled.asm)) < reloads / 4
+
+
+def test_each_element_of_a_tile_is_finished_before_the_next(compiler, target):
+    """Done step by step over the whole tile, the 48 elements would need as many registers again."""
+    body = """
+    %x = vector.load %data[%t, %c0] : $data, !tile
+    amdgpu.lds_barrier
+    %square = arith.muli %x, %x : !tile
+    %three = arith.constant dense<3> : !tile
+    %shifted = arith.shrsi %square, %three : !tile
+    %least = arith.minsi %shifted, %three : !tile
+    %y = arith.subi %x, %least : !tile
+    vector.store %y, %data[%t, %c0] : $data, !tile
+    """
+    data = integers((64, 48), low=-9, high=9)
+    expected = data - np.minimum(data * data >> 3, 3)
+    flags = ["--max-vgprs=64", "--max-agprs=0", "--no-spill"]
+    run(compiler, target, body.replace("!tile", "vector<48xi32>"), flags=flags, data=data)
+    np.testing.assert_array_equal(data, expected)
