@@ -314,11 +314,12 @@ def test_each_element_of_a_tile_is_finished_before_the_next(compiler, target):
     %three = arith.constant dense<3> : !tile
     %shifted = arith.shrsi %square, %three : !tile
     %least = arith.minsi %shifted, %three : !tile
-    %y = arith.subi %x, %least : !tile
+    %product = arith.muli %shifted, %least : !tile
+    %y = arith.subi %x, %product : !tile
     vector.store %y, %data[%t, %c0] : $data, !tile
     """
     data = integers((64, 48), low=-9, high=9)
-    expected = data - np.minimum(data * data >> 3, 3)
+    expected = data - np.minimum(data * data >> 3, 3) * (data * data >> 3)
     flags = ["--max-vgprs=64", "--max-agprs=0", "--no-spill"]
     run(compiler, target, body.replace("!tile", "vector<48xi32>"), flags=flags, data=data)
     np.testing.assert_array_equal(data, expected)
