@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from interfaces import best_ms, children_time, compile_code, load_c_timer, timed
-from scaling import peak_megabytes
+from interfaces import best_ms, compile_code, load_c_timer, timed
+from scaling import children_time, peak_megabytes
 
 import waveasm
 

@@ -10,7 +10,6 @@ import ctypes
 import hashlib
 import os
 import re
-import resource
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,7 @@ sys.path.append(str(ROOT / "examples"))
 
 import triton_matmul  # noqa: E402
 from gemm import Gemm  # noqa: E402
+from scaling import children_time  # noqa: E402
 
 import waveasm.triton  # noqa: E402
 from waveasm import _core  # noqa: E402
@@ -38,11 +38,6 @@ KERNELS = {
 TRITON_TILES = {"small": (32, 32, 4), "medium": (128, 64, 4), "large": (256, 64, 8)}
 
 Measurement = Callable[[], float]
-
-
-def children_time() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def timed(action: Callable[[], object], clock: Measurement = time.process_time) -> Measurement:

@@ -7,7 +7,7 @@ times.
 """
 
 import argparse
-import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -115,10 +115,15 @@ def peak_megabytes(command: list[str]) -> float:
     return int(report.split()[-1]) / 1024
 
 
-def processor_seconds(command: list[str]) -> float:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        usage = os.wait4(process.pid, 0)[2]
+def children_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def processor_seconds(command: list[str]) -> float:
+    start = children_time()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return children_time() - start
 
 
 def measure(source: Path, target: str, repeats: int) -> Cost:
