@@ -199,7 +199,7 @@ def multiply_add_tile(b: Builder) -> list[Value]:
     """A small matrix product in plain multiply-adds, written one sum after another."""
     type, steps = F32, b.rng.randint(8, 10)
     rows, columns = ([[b.pick(type) for _ in range(steps)] for _ in range(3)] for _ in range(2))
-    sums = []
+    sums: list[Value] = []
     for row, column in itertools.product(rows, columns):
         sums.append(b.real(type, len(sums)))
         for x, y in zip(row, column, strict=True):
