@@ -43,7 +43,7 @@ public:
     b.reason = "between VGPRs and AGPRs";
   }
 
-  bool run(unsigned excess, unsigned room) {
+  bool run(unsigned excess, unsigned room, unsigned limit) {
     findWebs();
     std::vector<uint32_t> pressure = liveness.pressure(RegisterFile::Vector);
     uint32_t peak = llvm::max_element(pressure) - pressure.begin();
@@ -60,7 +60,8 @@ public:
       Web &web = all[webs[number]];
       InstOp source = definingInst(variable.value);
       web.values.push_back(variable.value);
-      web.isBlocked |= !isFreeVector(variable.value) || !canDefineAgpr(source);
+      web.isBlocked |=
+          !isFreeVector(variable.value) || !canDefineAgpr(source) || variable.width > limit;
       web.feedsMatrix |= accumulatorIndex(source).has_value();
       for (OpOperand &use : variable.value.getUses()) {
         InstOp user = use.getOwner();
@@ -88,10 +89,28 @@ public:
           value.setType(b.type(Bank::Agpr, typeOf(value).declaredWidth()));
         llvm::for_each(web.values, [&](Value value) { repair(value); });
       }
+    for (InstOp op : liveness.ops)
+      if (accumulatorIndex(op))
+        keepWithin(op, limit);
     return moved;
   }
 
 private:
+  /// No spilling helps a product whose own operands overfill the AGPRs.
+  void keepWithin(InstOp product, unsigned limit) {
+    auto agprsOf = [](Value value) {
+      return typeOf(value).is(Bank::Agpr) ? typeOf(value).declaredWidth() : 0;
+    };
+    unsigned total = agprsOf(product.result());
+    for (OpOperand &use : product->getOpOperands()) {
+      unsigned width = use.getOperandNumber() == accumulatorIndex(product) ? 0 : agprsOf(use.get());
+      if (width && total + width > limit)
+        copyFor(use, Bank::Vgpr);
+      else
+        total += width;
+    }
+  }
+
   static bool canDefineAgpr(InstOp source) {
     return !source || source.row().matrix() || isPlainLoad(source) ||
            source.row().format == Format::Structural;
@@ -164,8 +183,9 @@ private:
 
 } // namespace
 
-bool moveToAccumulators(Kernel &kernel, const Liveness &liveness, unsigned excess, unsigned room) {
-  return AccumulatorMover(kernel, liveness).run(excess, room);
+bool moveToAccumulators(Kernel &kernel, const Liveness &liveness, unsigned excess, unsigned room,
+                        unsigned limit) {
+  return AccumulatorMover(kernel, liveness).run(excess, room, limit);
 }
 
 } // namespace waveasm

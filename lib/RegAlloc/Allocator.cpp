@@ -193,7 +193,8 @@ private:
     unsigned &attempt = attempts[unsigned(file)];
     if (file == RegisterFile::Vector && kernel.optimize && !attempt &&
         budget.total > budget.vgprs && agprAttempts++ < 4) {
-      if (moveToAccumulators(kernel, *liveness, excess + kAgprGranule, freeAgprs()))
+      if (moveToAccumulators(kernel, *liveness, excess + kAgprGranule, freeAgprs(),
+                             limitOf(RegisterFile::Accumulator)))
         return success();
     }
 

@@ -131,8 +131,9 @@ void extractLongTails(const Liveness &liveness);
 mlir::Operation *endOfRegion(InstOp op);
 
 /// Moves matrix accumulators to AGPRs until `excess` fewer VGPRs are live at the peak, or `room`
-/// AGPRs are taken. Returns whether it moved any.
-bool moveToAccumulators(Kernel &kernel, const Liveness &liveness, unsigned excess, unsigned room);
+/// AGPRs are taken, of `limit` in all. Returns whether it moved any.
+bool moveToAccumulators(Kernel &kernel, const Liveness &liveness, unsigned excess, unsigned room,
+                        unsigned limit);
 
 /// About how many positions a vector load takes to arrive.
 inline constexpr uint32_t kMemoryDistance = 256;
